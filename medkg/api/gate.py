@@ -1,0 +1,37 @@
+"""What every request to /v1 must pass before it is parsed: the token, and the size limit."""
+
+import secrets
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 1 << 20
+_OPEN_PATHS = ("/health", "/openapi.json")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS and not self._authorised(scope):
+            detail = {"detail": "send the header Authorization: Bearer TOKEN"}
+            await JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            return
+        received = 0
+
+        async def limited() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > MAX_BODY_BYTES:
+                raise HTTPException(413, f"the request is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
+            return message
+
+        await self._app(scope, limited, send)
+
+    def _authorised(self, scope: Scope) -> bool:
+        scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self._token)

@@ -1,0 +1,59 @@
+"""Commands that read text: link and ask."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from medkg.cli.context import Session
+from medkg.cli.output import print_table, say
+
+if TYPE_CHECKING:
+    from medkg.graph.linker import Mention
+    from medkg.qa.facts import Answer
+
+
+def link(
+    session: Session,
+    text: Annotated[str | None, Argument()] = None,
+    file: Annotated[Path | None, Option(help="A table with a column of texts.")] = None,
+    column: Annotated[str | None, Option(help="That column's header. [text]")] = None,
+) -> None:
+    """Find the graph's nodes in a text."""
+    if (text is None) == (file is None):
+        raise BadParameter("give either a text or --file")
+    with session.workspace() as workspace:
+        for mentions in workspace.link_file(file, column) if file else [workspace.link(text or "")]:
+            session.show({"mentions": mentions}, lambda result: _print_mentions(result["mentions"]))
+
+
+def ask(session: Session, question: str) -> None:
+    """Answer a question with facts from the graph."""
+    with session.workspace() as workspace:
+        session.show(workspace.ask(question), lambda answer: print_answer(answer, question))
+
+
+def print_answer(answer: "Answer", question: str) -> None:
+    from medkg.text.folding import has_chinese
+
+    names = {} if has_chinese(question) else answer.english
+    if answer.urgent:
+        say(f"!! {answer.urgent}\n")
+    tails = defaultdict(list)
+    for fact in answer.facts:
+        tails[fact.head, fact.relation, ", ".join(fact.sources)].append(names.get(fact.tail, fact.tail))
+    for (head, relation, sources), group in tails.items():
+        say(f"{names.get(head, head)}  {relation}  [{sources}]\n  {(', ' if names else '、').join(group)}")
+    for note in answer.notes:
+        say(f"* {note}")
+    if answer.facts:
+        say(answer.disclaimer)
+
+
+def _print_mentions(mentions: list["Mention"]) -> None:
+    def meaning(mention: "Mention") -> str:
+        return mention.name or "ambiguous: " + ", ".join(candidate.name for candidate in mention.candidates)
+
+    rows = [(m.text, m.start, m.end, m.label or "", meaning(m), "negated" if m.negated else "") for m in mentions]
+    print_table(("text", "start", "end", "label", "name", ""), rows)

@@ -1,0 +1,107 @@
+"""Commands that fill and query the graph."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from medkg.cli.context import Session, pairs
+from medkg.cli.output import print_table, say
+from medkg.errors import InputError
+
+if TYPE_CHECKING:
+    from medkg.graph.catalog import Stats
+    from medkg.workspace.loading import LoadReport
+
+DryRun = Annotated[bool, Option("--dry-run", help="Report what would change, and change nothing.")]
+
+
+def load(
+    session: Session,
+    paths: Annotated[list[Path], Argument(help="Files and folders.")],
+    source: Annotated[str | None, Option(help="The source's name. [each file's or folder's name]")] = None,
+    format: Annotated[
+        str | None, Option(help="triples, nodes, retractions, images, xywy... [from the content]")
+    ] = None,
+    label: Annotated[str | None, Option(help="The label of nodes that a table gives none. [Entity]")] = None,
+    column: Annotated[list[str] | None, Option(help="FIELD=HEADER, such as head=药品; may be repeated.")] = None,
+    encoding: Annotated[str | None, Option(help="The text encoding. [from the content]")] = None,
+    replace: Annotated[bool, Option("--replace", help="Also drop what this source no longer gives.")] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Add files and folders to the graph."""
+    columns = pairs(column, "--column")
+    with session.workspace() as workspace:
+        report = workspace.load(
+            *paths, source=source, format=format, label=label, encoding=encoding, columns=columns,
+            replace=replace, dry_run=dry_run,
+        )  # fmt: skip
+    session.show(report, _print_report)
+
+
+def unload(session: Session, source: str, dry_run: DryRun = False) -> None:
+    """Remove what only one source gave."""
+    with session.workspace() as workspace:
+        session.show(workspace.unload(source, dry_run=dry_run), _print_report)
+
+
+def stats(session: Session) -> None:
+    """Count nodes by label and edges by relation."""
+    with session.workspace() as workspace:
+        session.show(workspace.stats(), print_stats)
+
+
+def sources(session: Session) -> None:
+    """List the loaded sources."""
+    with session.workspace() as workspace:
+        session.show(workspace.sources(), lambda counts: print_table(("source", "nodes"), counts.items()))
+
+
+def cypher(
+    session: Session,
+    query: str,
+    param: Annotated[list[str] | None, Option(help="NAME=TEXT, or NAME:=JSON, for $NAME; may be repeated.")] = None,
+    write: Annotated[bool, Option("--write", help="Allow the query to change the graph.")] = False,
+) -> None:
+    """Run a Cypher query, read-only unless --write."""
+    try:
+        given = pairs(param, "--param").items()
+        parameters = {key.rstrip(":"): json.loads(value) if key.endswith(":") else value for key, value in given}
+    except json.JSONDecodeError as error:
+        raise InputError(f"--param: {error.doc!r} is not JSON") from None
+    with session.workspace() as workspace:
+        session.show(workspace.cypher(query, parameters, write=write), _print_rows)
+
+
+def snapshot(session: Session, file: Path) -> None:
+    """Write the graph to one Parquet file, to train on a machine with no database."""
+    with session.workspace() as workspace:
+        workspace.snapshot().save(file)
+    session.show({"files": [str(file)]}, lambda _: say(f"Wrote {file}"))
+
+
+def print_stats(counts: "Stats") -> None:
+    print_table(("label", "nodes"), [*counts.nodes.items(), ("all", sum(counts.nodes.values()))])
+    say()
+    print_table(("relation", "edges"), [*counts.edges.items(), ("all", sum(counts.edges.values()))])
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    if rows:
+        cells = ([v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in row.values()] for row in rows)
+        print_table(list(rows[0]), cells)
+    say(f"({len(rows):,} {'row' if len(rows) == 1 else 'rows'})")
+
+
+def _print_report(report: "LoadReport") -> None:
+    for source, formats in report.sources.items():
+        say(f"Source {source}" + (f": {', '.join(formats)}" if formats else ""))
+    columns = [asdict(counts) for counts in (report.added, report.merged, report.removed)]
+    rows = [(kind, *(counts[kind] for counts in columns)) for kind in columns[0]]
+    print_table(("", "added", "merged", "removed"), [row for row in rows if any(row[1:])] or rows[:2])
+    for skipped in report.skipped:
+        say(f"Skipped {skipped.count:,} ({skipped.what}): {skipped.reason}\n    such as {skipped.examples[0]}")
+    if report.dry_run:
+        say("This was a dry run: nothing was changed.")

@@ -1,0 +1,78 @@
+"""Commands that end in a running server: serve and demo."""
+
+import contextlib
+import os
+import secrets
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from medkg.cli.answers import print_answer
+from medkg.cli.context import Session
+from medkg.cli.embed import print_training
+from medkg.cli.output import say
+from medkg.errors import InputError
+
+if TYPE_CHECKING:
+    from medkg.workspace import Workspace
+
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+_LOOPBACK = "127.0.0.1"
+
+
+def serve(
+    session: Session,
+    port: Port = 8000,
+    host: Annotated[str, Option(help="The address to listen on. Put TLS in front of any but loopback.")] = _LOOPBACK,
+) -> None:
+    """Serve the HTTP API. Requests need the token in MEDKG_TOKEN; one is made if it is not set."""
+    with session.workspace() as workspace:
+        _serve(session, workspace, host, port)
+
+
+def demo(
+    session: Session,
+    folder: Annotated[Path, Option(help="The demo's own workspace.")] = Path(".medkg-demo"),
+    serve: Annotated[bool, Option(help="Serve the API at the end.")] = True,
+    port: Port = 8000,
+) -> None:
+    """Load the starter pack into a workspace of its own, answer questions, train embeddings, and serve."""
+    from medkg.workspace.demo import QUESTIONS, demo_workspace
+
+    with demo_workspace(folder, session.bars) as workspace:
+        for question in QUESTIONS:
+            if not session.json:
+                say(f"\n> {question}")
+            session.show(workspace.ask(question), lambda answer, asked=question: print_answer(answer, asked))  # type: ignore[misc]
+        if report := workspace.embed.train(epochs=24):
+            session.show(report, print_training)
+        files = [str(file) for file in workspace.embed.export(folder / "vectors.parquet")]
+        hint = f"\nWrote {files[0]}\nAsk your own: medkg --home {folder} ask QUESTION"
+        session.show({"files": files}, lambda _: say(hint))
+        if serve:
+            _serve(session, workspace, _LOOPBACK, port)
+
+
+def _serve(session: Session, workspace: "Workspace", host: str, port: int) -> None:
+    import uvicorn
+
+    from medkg.api import create_app
+
+    chosen = os.environ.get("MEDKG_TOKEN", "").strip()
+    token = chosen or secrets.token_urlsafe(24)
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}:{port} ({error.strerror}); choose another with --port") from None
+    workspace.link("")  # Fails now if the store is unreachable, and spares the first request the wait.
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    shown = "$MEDKG_TOKEN" if chosen else token
+    example = f"""curl {url}/v1/ask -H "Authorization: Bearer {shown}" --json '{{"question": "百日咳有哪些症状？"}}'"""
+    session.show(
+        {"url": url, "token": None if chosen else token}, lambda _: say(f"Serving {url} token={shown}\n  {example}")
+    )
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        config = uvicorn.Config(create_app(workspace, token), log_level="warning", access_log=False)
+        uvicorn.Server(config).run([listener])

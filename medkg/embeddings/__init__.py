@@ -1,0 +1,1 @@
+"""Multimodal graph embeddings: features, models, training, evaluation and export."""

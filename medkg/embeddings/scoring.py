@@ -1,0 +1,59 @@
+"""A trained model as a function from queries to scores."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from medkg.embeddings.interactions import Interaction, Nodes, Relation
+
+
+class Scorer(Protocol):
+    """Relations are directed: `r + relations` asks for the heads of `r`."""
+
+    def candidates(self, relation: int) -> Tensor:
+        """The nodes that the relation can lead to, ascending. All others rank below these, and tie."""
+
+    def scores(self, heads: Tensor, relation: int) -> Tensor:
+        """[heads, candidates]; higher is likelier. Only scores in one row can be compared."""
+
+
+@dataclass
+class EnergyScorer:
+    """Scores are −scale · E, up to the head's term."""
+
+    interaction: Interaction
+    nodes: Nodes
+    relations: Relation
+    scale: Tensor
+    allowed: Tensor
+    """[2 * relations, labels]"""
+    labels: Tensor
+
+    def __post_init__(self) -> None:
+        self._combined = self.nodes.combined()
+        self._terms = self.interaction.tail_terms(self.nodes, self.relations)
+        self._pool: tuple[list[bool], Tensor, Tensor] | None = None
+
+    def candidates(self, relation: int) -> Tensor:
+        return self._pool_of(relation)[0]
+
+    def scores(self, heads: Tensor, relation: int) -> Tensor:
+        candidates, vectors = self._pool_of(relation)
+        own = {name: x[relation] for name, x in self.relations.items()}
+        queries = self.interaction.query(self._combined[heads], own, self.nodes.multimodal is not None)
+        scale = float(self.scale[relation])
+        return torch.addmm(self._terms[relation, candidates], queries, vectors.T, beta=-scale, alpha=scale)
+
+    def energies(self, triples: Tensor) -> Tensor:
+        heads, relations, tails = triples.T
+        own = {name: x[relations] for name, x in self.relations.items()}
+        return self.interaction.energy(self.nodes.take(heads), own, self.nodes.take(tails))
+
+    def _pool_of(self, relation: int) -> tuple[Tensor, Tensor]:
+        kind = self.allowed[relation].tolist()
+        if self._pool is None or self._pool[0] != kind:
+            candidates = self.allowed[relation][self.labels].nonzero().squeeze(1)
+            self._pool = kind, candidates, self._combined[candidates]
+        return self._pool[1:]

@@ -1,0 +1,1 @@
+"""The graph: its schema, its two stores, provenance, the snapshot, and the linker."""

@@ -1,0 +1,72 @@
+"""What a database holds as a whole: its format, medkg's labels in it, and counts."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from medkg.errors import InputError, StoreError
+from medkg.graph import statements
+from medkg.graph.schema import FORMAT, INTERNAL_PREFIX, MAX_TYPES, label_order
+from medkg.graph.store import Store
+
+
+@dataclass(frozen=True)
+class Stats:
+    nodes: dict[str, int]
+    """Nodes by label."""
+    edges: dict[str, int]
+    """Edges by relation."""
+
+
+def owned_labels(store: Store) -> list[str]:
+    """The labels that medkg has loaded into. Refuses a graph of a newer format."""
+    rows = store.read(statements.READ_HEADER)
+    if rows and rows[0]["format"] != FORMAT:
+        raise StoreError(f"this graph has format {rows[0]['format']} and this medkg reads {FORMAT}; upgrade medkg")
+    return list(rows[0]["labels"]) if rows else []
+
+
+def main_label(labels: Sequence[str], owned: Collection[str]) -> str:
+    """The label that identifies a node to which someone has added others."""
+    return labels[0] if len(labels) == 1 else min(labels, key=lambda label: (label not in owned, label_order(label)))
+
+
+def count_nodes(store: Store) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for row in store.read(statements.COUNT_NODES):
+        counts.update({label: row["count"] for label in row["labels"] if not label.startswith(INTERNAL_PREFIX)})
+    return dict(sorted(counts.items()))
+
+
+def stats(store: Store) -> Stats:
+    with store.held():
+        owned_labels(store)
+        edges = {row["relation"]: row["count"] for row in store.read(statements.COUNT_EDGES) if row["count"]}
+        return Stats(count_nodes(store), dict(sorted(edges.items())))
+
+
+def sources(store: Store) -> dict[str, int]:
+    """Each source, with the number of nodes and retractions that it gave."""
+    with store.held():
+        ours = {*owned_labels(store), statements.RETRACTION}
+        counts: Counter[str] = Counter()
+        for row in store.read(statements.COUNT_SOURCES):
+            if ours.intersection(row["labels"]):
+                counts[str(row["source"])] += row["count"]
+        return dict(sorted(counts.items()))
+
+
+def check_room(store: Store, labels: set[str], relations: set[str]) -> None:
+    """Refuse to write where the labels hold someone else's nodes, or where the types would not fit both stores."""
+    new = labels.difference(owned_labels(store))
+    if new and (foreign := sorted(new & count_nodes(store).keys())):
+        raise StoreError(
+            f"this database has {', '.join(foreign)} nodes that medkg did not load, so medkg will not write "
+            "to it; use an empty database"
+        )
+    labels = labels | {row["name"] for row in store.read(statements.LABELS_IN_USE)}
+    relations = relations | {row["name"] for row in store.read(statements.RELATIONS_IN_USE)}
+    if both := sorted(labels & relations):
+        raise InputError(f"{both[0]!r} would be both a label and a relation; rename one of them")
+    if len(labels) + len(relations) > MAX_TYPES:
+        raise InputError(f"the graph would have more than {MAX_TYPES} labels and relations; check the column order")

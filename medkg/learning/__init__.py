@@ -1,0 +1,1 @@
+"""What models share: devices, pretrained encoders and their cache, and saving."""

@@ -1,0 +1,38 @@
+"""Tables of nodes: a name, and perhaps a label, aliases, a description and any other columns."""
+
+from collections.abc import Iterator
+
+from medkg.files.documents import Document
+from medkg.files.tables import Table, find_table
+from medkg.graph.schema import UNTYPED, NodeKey
+from medkg.loaders.columns import properties_of, reserved_columns, standard_label
+from medkg.loaders.records import Hints, Node, Record, Skip, split_aliases
+
+_COLUMNS = {
+    "name": ["node", "entity", "node name", "entity name", "名称", "名字", "实体", "实体名称", "中文名"],
+    "label": ["type", "node type", "entity type", "标签", "类型", "类别", "实体类型"],
+    "aliases": ["alias", "synonyms", "synonym", "别名", "同义词", "别称"],
+    "description": ["desc", "描述", "简介", "说明"],
+    "name_en": ["english", "english name", "英文名", "英文名称"],
+}
+
+
+def read(document: Document, hints: Hints) -> Iterator[Record] | None:
+    table = find_table(document, _COLUMNS, ["name"], hints.columns)
+    if table is None:
+        return None
+    # Below the first row, a lone word such as "entity" could as well be a name in a table of triples.
+    certain = len(table.fields) > 1 or hints.format or hints.label or len(table.rows) == len(document.rows) - 1
+    return _records(table, hints) if certain or len(table.others) not in (2, 4) else None
+
+
+def _records(table: Table, hints: Hints) -> Iterator[Record]:
+    yield from reserved_columns(table)
+    for entry in table.entries():
+        if not (name := entry.text("name")):
+            yield Skip(entry.line, "row", "the name is empty")
+            continue
+        label = standard_label(entry.text("label") or hints.label or UNTYPED)
+        texts = {field: text for field in ("description", "name_en") if (text := entry.text(field))}
+        aliases = split_aliases(entry.fields.get("aliases", ""))
+        yield Node(entry.line, NodeKey(label, name), aliases, properties_of(entry) | texts)

@@ -1,0 +1,61 @@
+"""What an answer says in words, in the language of the question."""
+
+_MESSAGES = {
+    "urgent": (
+        "这可能是紧急情况：请立即拨打 120 或前往急诊。如有轻生念头，请马上告诉身边的人，或拨打心理援助热线 12356。",
+        "This may be an emergency: call your local emergency number or go to an emergency department now. "
+        "If you have thoughts of ending your life, tell someone near you or call a crisis line at once.",
+    ),
+    "disclaimer": (
+        "以上内容按所列来源原样给出，未经审核，仅供参考，不是医疗建议。",
+        "Facts are given as their sources state them, unreviewed. This is information, not medical advice.",
+    ),
+    "no_subject": (
+        "没有答案：问题中没有图谱收录的、可供查询的名称。",
+        "No answer: the question asks about nothing that the graph has a name for.",
+    ),
+    "empty_graph": (
+        "没有答案：图谱是空的，请先运行 medkg load。",
+        "No answer: the graph is empty; run `medkg load` first.",
+    ),
+    "no_topic": (
+        "没有答案：未能理解所问内容。可以询问症状、病因、预防、并发症、检查、科室、药物、治疗或饮食。",
+        "No answer: the question was not understood. Ask about symptoms, causes, prevention, complications, "
+        "checks, departments, drugs, treatments or foods.",
+    ),
+    "ambiguous": (
+        "“{text}”可能指：{names}。请用其中一个名称再问。",
+        '"{text}" may mean {names}. Ask again with one of these.',
+    ),
+    "alias": ("“{text}”按别名理解为“{name}”。", '"{text}" was read as an alias of "{name}".'),
+    "none_recorded": (
+        "图谱未记录“{name}”的{topic}；未记录不等于没有或不需要。",
+        "None recorded for {name}: {topic}. The graph may be incomplete.",
+    ),
+    "no_such_facts": (
+        "图谱不含哪些药物或治疗应当避免的信息，请咨询医生或药师。",
+        "The graph holds no facts about which drugs or treatments to avoid. Ask a doctor or pharmacist.",
+    ),
+    "unrelated": (
+        "图谱未记录“{first}”与“{second}”的关系；这不表示安全或适用。",
+        "The graph records nothing between {first} and {second}. That does not make it safe or suitable.",
+    ),
+    "conflict": (
+        "来源有矛盾：“{food}”对“{name}”既被列为宜吃，又被列为忌吃。",
+        "The sources conflict: {food} is listed as both good and bad for {name}.",
+    ),
+    "unchecked_drugs": (
+        "未核对剂量、相互作用、禁忌、过敏、孕期或年龄；用药前请咨询医生或药师。",
+        "Doses, interactions, contraindications, allergies, pregnancy and age were not checked. "
+        "Ask a doctor or pharmacist before taking a drug.",
+    ),
+    "not_a_diagnosis": (
+        "这些疾病只是记录有所述症状，不是诊断。",
+        "These diseases merely list the symptoms. This is no diagnosis.",
+    ),
+    "shortened": ("共 {total} 种疾病，这里列出 {shown} 种。", "{shown} of {total} diseases are shown."),
+}
+
+
+def message(key: str, chinese: bool, **values: object) -> str:
+    return _MESSAGES[key][0 if chinese else 1].format(**values)

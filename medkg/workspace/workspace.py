@@ -1,0 +1,171 @@
+"""A workspace and its graph. Each method imports what it needs, so that a question never loads torch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from medkg.errors import InputError
+from medkg.graph import catalog
+from medkg.graph.store import Row, Store
+from medkg.progress import Progress, silent
+from medkg.workspace.home import Home
+
+if TYPE_CHECKING:
+    from medkg.graph.freshness import SnapshotCache
+    from medkg.graph.linker import Linker, Mention
+    from medkg.graph.snapshot import Snapshot
+    from medkg.qa.facts import Answer
+    from medkg.workspace.embedding import Embedder
+    from medkg.workspace.loading import LoadReport
+
+PathLike = str | os.PathLike[str]
+_TEXT_COLUMN = {"text": ["sentence", "content", "question", "tweet", "文本", "内容", "句子", "问题"]}
+
+
+class Workspace:
+    """A folder of images, models and caches, with a graph: the Neo4j at `graph`, or else one embedded in the folder.
+
+    Arguments that are left out come from `MEDKG_HOME`, `MEDKG_GRAPH`, `NEO4J_DATABASE`, `NEO4J_USERNAME` and
+    `NEO4J_PASSWORD`. Pass `graph=""` for the embedded store whatever the environment says.
+    """
+
+    def __init__(
+        self,
+        home: PathLike | None = None,
+        graph: str | None = None,
+        *,
+        database: str | None = None,
+        username: str | None = None,
+        password: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.home = Home(Path(home or os.environ.get("MEDKG_HOME") or ".medkg").expanduser().absolute())
+        self.home.open()
+        self.progress = progress
+        self._uri = os.environ.get("MEDKG_GRAPH", "") if graph is None else graph
+        self._database = database or os.environ.get("NEO4J_DATABASE") or None
+        password = password or os.environ.get("NEO4J_PASSWORD")
+        self._auth = (username or os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None
+        self._linker: Linker | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if "store" in vars(self):
+            self.store.close()
+
+    @cached_property
+    def store(self) -> Store:
+        if self._uri:
+            from medkg.graph.neo4j_store import Neo4jStore
+
+            return Neo4jStore(self._uri, self._auth, self._database)
+        from medkg.graph.embedded_store import EmbeddedStore
+
+        return EmbeddedStore(self.home.graph, self.progress)
+
+    @cached_property
+    def embed(self) -> Embedder:
+        """Train, evaluate, query and export embeddings."""
+        from medkg.workspace.embedding import Embedder
+
+        return Embedder(self)
+
+    def load(
+        self,
+        *paths: PathLike,
+        source: str | None = None,
+        format: str | None = None,
+        label: str | None = None,
+        encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+    ) -> LoadReport:
+        """Add files and folders to the graph. If any of them is malformed, nothing is written."""
+        from medkg.loaders.records import Hints
+        from medkg.workspace.loading import load
+
+        hints, files = Hints(format, label, encoding, columns or {}), list(map(Path, paths))
+        with self.changing() as store:
+            return load(
+                store, self.home, files, source, hints, replace=replace, dry_run=dry_run, progress=self.progress
+            )
+
+    def unload(self, source: str, *, dry_run: bool = False) -> LoadReport:
+        """Remove what only this source gave, and restore what it had overwritten or retracted."""
+        from medkg.workspace.loading import unload
+
+        with self.changing() as store:
+            return unload(store, source, dry_run=dry_run, progress=self.progress)
+
+    def stats(self) -> catalog.Stats:
+        return catalog.stats(self.store)
+
+    def sources(self) -> dict[str, int]:
+        """Each loaded source, with the number of nodes and retractions that it gave."""
+        return catalog.sources(self.store)
+
+    def cypher(self, query: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> list[Row]:
+        """Run Cypher, read-only unless `write`. Rows hold JSON values."""
+        with self.changing() as store, store.held():
+            catalog.owned_labels(store)
+            return list(map(store.plain, (store.write if write else store.read)(query, parameters)))
+
+    def snapshot(self) -> Snapshot:
+        """The graph as it is now, as arrays."""
+        return self._snapshots.current()
+
+    def link(self, text: str) -> list[Mention]:
+        """The graph's nodes that a text mentions."""
+        return self._current_linker().link(text)
+
+    def link_file(self, path: PathLike, column: str | None = None) -> Iterator[list[Mention]]:
+        """The mentions of each row of a table, in order."""
+        from medkg.files.tables import read_table
+
+        table = read_table(Path(path), _TEXT_COLUMN, ["text"], {"text": column} if column else None)
+        entries, linker = list(table.entries()), self._current_linker()
+        for entry in entries:
+            try:
+                yield linker.link(entry.text("text"))
+            except InputError as error:
+                raise table.document.error(entry.line, str(error)) from None
+
+    def ask(self, question: str) -> Answer:
+        """The graph's facts in answer to a question, each with its sources."""
+        from medkg.qa.facts import answer
+
+        return answer(self._current_linker(), question)
+
+    @contextmanager
+    def changing(self) -> Iterator[Store]:
+        """The store, for work that may write to it. The next answer will see what was written."""
+        try:
+            yield self.store
+        finally:
+            if "_snapshots" in vars(self):
+                self._snapshots.distrust()
+
+    @cached_property
+    def _snapshots(self) -> SnapshotCache:
+        from medkg.graph.freshness import SnapshotCache
+
+        return SnapshotCache(self.store, self.home.cache / "snapshot.parquet")
+
+    def _current_linker(self) -> Linker:
+        from medkg.graph.linker import Linker
+
+        snapshot, linker = self.snapshot(), self._linker
+        if linker is None or linker.snapshot is not snapshot:
+            linker = self._linker = Linker(snapshot)
+        return linker

@@ -1,0 +1,124 @@
+"""A throwaway Neo4j on a free loopback port, from Maven's artifacts. Tests and benchmarks share it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import neo4j
+
+VERSION = os.environ.get("MEDKG_TEST_NEO4J_VERSION", "5.26.30")
+POM = f"""<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>medkg</groupId><artifactId>test-neo4j</artifactId><version>1</version><packaging>pom</packaging>
+  <dependencies>
+    <dependency><groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{VERSION}</version></dependency>
+  </dependencies>
+</project>"""
+
+
+class NoNeo4jError(Exception):
+    pass
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def driver(uri):
+    password = os.environ.get("NEO4J_PASSWORD")
+    auth = (os.environ.get("NEO4J_USERNAME", "neo4j"), password) if password else None
+    return neo4j.GraphDatabase.driver(uri, auth=auth, notifications_min_severity="OFF")
+
+
+def run(uri, *queries):
+    """Run queries as a client other than medkg, and return the last one's rows."""
+    with driver(uri) as client, client.session(database=os.environ.get("NEO4J_DATABASE")) as session:
+        return [session.run(query).data() for query in queries][-1]
+
+
+def wipe(uri):
+    drops = [f"DROP CONSTRAINT `{row['name']}`" for row in run(uri, "SHOW CONSTRAINTS YIELD name")]
+    indexes = run(
+        uri, "SHOW INDEXES YIELD name, type, owningConstraint WHERE type <> 'LOOKUP' AND owningConstraint IS NULL"
+    )
+    drops += [f"DROP INDEX `{row['name']}`" for row in indexes]
+    deletes = (
+        f"MATCH {pattern} CALL (x) {{ DELETE x }} IN TRANSACTIONS OF 20000 ROWS" for pattern in ("()-[x]->()", "(x)")
+    )
+    run(uri, *deletes, *drops)
+
+
+def jars():
+    """Resolved once, and then kept."""
+    folder = Path.home() / ".cache" / "medkg-tests" / f"neo4j-{VERSION}"
+    if not (folder / "resolved").exists():
+        if not (maven := shutil.which("mvn")):
+            raise NoNeo4jError("Maven (mvn) is not installed")
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "pom.xml").write_text(POM, encoding="utf-8")
+        command = [maven, "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise NoNeo4jError(f"Maven could not resolve Neo4j {VERSION}: {done.stdout[-500:]}")
+        (folder / "resolved").touch()
+    return folder / "lib" / "*"
+
+
+@contextmanager
+def empty_neo4j():
+    """The URI of the server that MEDKG_TEST_NEO4J names, or else of one that is started here."""
+    if uri := os.environ.get("MEDKG_TEST_NEO4J"):
+        try:
+            occupied = run(uri, "MATCH (n) RETURN 1 LIMIT 1") or run(uri, "SHOW CONSTRAINTS")
+        except (neo4j.exceptions.DriverError, neo4j.exceptions.Neo4jError) as error:
+            raise NoNeo4jError(f"MEDKG_TEST_NEO4J cannot be used: {error}") from None
+        if occupied:
+            raise NoNeo4jError("the database at MEDKG_TEST_NEO4J holds data, and the tests would erase it")
+        try:
+            yield uri
+        finally:
+            wipe(uri)
+        return
+    if not (java := shutil.which("java")):
+        raise NoNeo4jError("Java 17 or newer is not installed")
+    classpath, port = jars(), free_port()
+    with tempfile.TemporaryDirectory(prefix="neo4j-") as folder:
+        home, uri = Path(folder), f"bolt://127.0.0.1:{port}"
+        settings = [
+            f"server.bolt.listen_address=127.0.0.1:{port}",
+            f"server.bolt.advertised_address=127.0.0.1:{port}",
+            "server.http.enabled=false",
+            "dbms.security.auth_enabled=false",
+            "dbms.usage_report.enabled=false",
+            "server.memory.pagecache.size=512m",
+            "db.tx_log.preallocate=false",
+        ]
+        (home / "neo4j.conf").write_text("\n".join(settings), encoding="utf-8")
+        command = [java, "-Xmx2g", "-cp", classpath, "org.neo4j.server.CommunityEntryPoint"]
+        with (home / "output").open("wb") as output:
+            server = subprocess.Popen(
+                [*command, f"--home-dir={home}", f"--config-dir={home}"], stdout=output, stderr=output
+            )
+        try:
+            wait_for(uri, server, home / "output")
+            yield uri
+        finally:
+            server.kill()
+            server.wait()
+
+
+def wait_for(uri, server, output):
+    deadline = time.monotonic() + 180
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            run(uri, "RETURN 1")
+            return
+        except (neo4j.exceptions.DriverError, neo4j.exceptions.Neo4jError):
+            time.sleep(0.3)
+    raise NoNeo4jError(f"Neo4j did not start: {output.read_text(errors='replace')[-500:]}")

@@ -1,0 +1,117 @@
+import pytest
+
+from medkg import InputError, Workspace
+from medkg.loaders import STARTER_SOURCE
+from tests.support import TYPED
+
+FACTS = """Disease,非淋菌性尿道炎,SHOULD_EAT,Food,冬瓜
+Disease,非淋菌性尿道炎,SHOULD_AVOID,Food,辣椒
+Disease,糖尿病,TREATED_WITH,Drug,盐酸二甲双胍片
+Disease,糖尿病,SHOULD_EAT,Food,南瓜
+Disease,糖尿病,SHOULD_AVOID,Food,南瓜
+Disease,糖尿病,SHOULD_AVOID,Food,蜂蜜
+Disease,肺炎,TREATED_WITH,Drug,阿莫西林胶囊
+Disease,鼻窦炎,TREATED_WITH,Drug,阿莫西林克拉维酸钾片
+Disease,药物性肝炎,HAS_SYMPTOM,Symptom,黄疸
+Disease,药物性肝炎,TREATED_BY,Treatment,药物治疗
+"""
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("asking")
+    (folder / "facts.csv").write_text(TYPED + FACTS, encoding="utf-8")
+    (folder / "aliases.csv").write_text("label,name,alias\nDisease,肺炎,炎症\nDisease,鼻窦炎,炎症\n", encoding="utf-8")
+    workspace = Workspace(folder / "home", "")
+    workspace.load(folder / "facts.csv", folder / "aliases.csv")
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ("question", "relations"),
+    [
+        ("百日咳有哪些症状？", "HAS_SYMPTOM"),
+        ("得了百日咳会有什么表现", "HAS_SYMPTOM"),
+        ("What are the symptoms of whooping cough?", "HAS_SYMPTOM"),
+        ("百日咳有什么并发症", "HAS_COMPLICATION"),
+        ("百日咳要做什么检查，挂什么科", "NEEDS_CHECK IN_DEPARTMENT"),
+        ("百日咳吃什么药", "TREATED_WITH"),
+        ("百日咳吃什么药好得快", "TREATED_WITH"),
+        ("which drugs treat whooping cough", "TREATED_WITH"),
+        ("百日咳怎么治疗", "TREATED_BY TREATED_WITH"),
+        ("百日咳是什么原因引起的", "cause"),
+        ("what causes whooping cough?", "cause"),
+        ("怎么预防百日咳", "prevention"),
+        ("如何避免得百日咳", "prevention"),
+        ("什么人容易得百日咳", "susceptible"),
+        ("什么是百日咳", "description"),
+        ("百日咳", "description"),
+        ("痛风吃什么好", "SHOULD_EAT"),
+        ("痛风不能吃什么", "SHOULD_AVOID"),
+        ("痛风有什么忌口", "SHOULD_AVOID"),
+        ("痛风哪些东西最好别碰，不要吃什么", "SHOULD_AVOID"),
+        ("What foods should I avoid with gout?", "SHOULD_AVOID"),
+        ("痛风能吃什么，不能吃什么", "SHOULD_EAT SHOULD_AVOID"),
+        ("痛风的饮食要注意什么", "SHOULD_EAT SHOULD_AVOID"),
+    ],
+)
+def test_what_is_asked_is_what_is_answered(starter, question, relations):
+    facts = starter.ask(question).facts
+    assert {fact.relation for fact in facts} == set(relations.split())
+    assert {fact.head for fact in facts} <= {"百日咳", "痛风"} and {tuple(f.sources) for f in facts} == {
+        (STARTER_SOURCE,)
+    }
+
+
+@pytest.mark.parametrize(
+    ("question", "tails", "note"),
+    [
+        ("非淋菌性尿道炎吃什么好", "冬瓜", None),
+        ("药物性肝炎有什么症状", "黄疸", None),
+        ("糖尿病不能吃什么药", "", "不含"),
+        ("糖尿病有哪些禁忌药物", "", "不含"),
+        ("糖尿病吃什么药，哪些不能吃", "", "不含"),
+        ("药物性肝炎吃什么药", "", "未记录"),
+        ("糖尿病吃什么药", "盐酸二甲双胍片", "未核对"),
+        ("糖尿病吃什么好", "南瓜", "矛盾"),
+        ("糖尿病能吃蜂蜜吗", "蜂蜜", None),
+        ("糖尿病能吃辣椒吗", "", "不表示安全"),
+        ("糖尿病可以吃阿莫西林胶囊这个药吗", "", "不表示安全"),
+        ("阿莫西林治什么", "阿莫西林胶囊", "未核对"),
+        ("二甲双胍是治什么病的", "盐酸二甲双胍片", "未核对"),
+        ("没有糖尿病，肺炎吃什么药", "阿莫西林胶囊", "未核对"),
+        ("炎症吃什么药", "", "可能指"),
+        ("今天天气怎么样", "", "没有答案"),
+        ("糖尿病的英文怎么写", "", "没有答案"),
+    ],
+)
+def test_what_is_not_known_is_said(graph, question, tails, note):
+    answer = graph.ask(question)
+    assert [fact.tail for fact in answer.facts] == tails.split()
+    assert note in "".join(answer.notes) if note else answer.notes == []
+
+
+def test_several_symptoms_rank_diseases_by_matches(starter):
+    answer = starter.ask("发烧、咳嗽、肌肉酸痛可能是什么病")
+    matched = [fact.tail for fact in answer.facts if fact.head == answer.facts[0].head]
+    assert sorted(matched) == sorted(["发烧", "咳嗽", "肌肉酸痛"]) and "不是诊断" in answer.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "urgent"),
+    [
+        ("胸痛喘不上气", True),
+        ("不想活了", True),
+        ("I can’t breathe", True),
+        ("没有胸痛，只是咳嗽", False),
+        ("感冒吃什么药", False),
+    ],
+)
+def test_emergencies(embedded, question, urgent):
+    assert bool(embedded.ask(question).urgent) == urgent
+
+
+@pytest.mark.parametrize("question", ["", "  ", "痛" * 2001, "\ud800"], ids=range(4))
+def test_an_unusable_question_is_refused(graph, question):
+    with pytest.raises(InputError):
+        graph.ask(question)

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from medkg import InputError, Workspace
+from medkg.text.folding import fold
+
+NODES = """label,name,aliases
+Disease,高血压,
+Symptom,高血压,
+Disease,糖尿病,diabetes
+Disease,冠心病,
+Disease,乙肝,乙型肝炎|肝
+Disease,肝炎,
+Disease,痤疮,滑膜炎|皮肤病
+Disease,滑膜炎,痤疮
+Disease,湿疹,皮肤病
+Disease,不孕症,
+Disease,非淋菌性尿道炎,
+Disease,白血病,ALL
+Symptom,发烧,发热|fever
+Symptom,咳嗽,cough
+Symptom,头痛,头疼|headache
+Symptom,血尿,
+Symptom,气短,
+Check,CT检查,
+Food,梨,
+Drug,x,
+Drug,day,
+"""
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("linking")
+    (folder / "nodes.csv").write_text(NODES, encoding="utf-8")
+    workspace = Workspace(folder / "home", "")
+    workspace.load(folder / "nodes.csv")
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("否认高血压、糖尿病和冠心病史", "-高血压 -糖尿病 -冠心病"),
+        ("否认高血压、某某病及冠心病，有头痛", "-高血压 -冠心病 头痛"),
+        ("没有发烧，但是咳嗽", "-发烧 咳嗽"),
+        ("不发烧，咳嗽", "-发烧 咳嗽"),
+        ("无发热咳嗽", "-发烧 -咳嗽"),
+        ("有没有发烧？是不是糖尿病？不排除冠心病", "发烧 糖尿病 冠心病"),
+        ("无明显诱因出现头痛", "头痛"),
+        ("无痛性血尿", "血尿"),
+        ("不孕症和非淋菌性尿道炎", "不孕症 非淋菌性尿道炎"),
+        ("no fever, cough or headache", "-发烧 -咳嗽 -头痛"),
+        ("I don't have a Fever but a bad COUGH", "-发烧 咳嗽"),
+        ("頭痛，ＣＴ检查，乙型肝炎", "头痛 CT检查 乙肝"),
+        ("痤疮", "痤疮"),
+        ("肝不好", ""),
+        ("吃梨，不吃凤梨酥", "梨"),
+        ("天气短期内不变", ""),
+        ("prediabetes and coughing", ""),
+        ("I was ill all day, x", ""),
+        ("diagnosed with ALL", "白血病"),
+    ],
+)
+def test_mentions(graph, text, expected):
+    assert ["-" * mention.negated + mention.name for mention in graph.link(text)] == expected.split()
+
+
+def test_a_name_under_two_labels_takes_the_first_standard_label(graph):
+    [mention] = graph.link("高血压")
+    assert mention.label == "Disease" and [c.label for c in mention.candidates] == ["Disease", "Symptom"]
+
+
+def test_an_alias_of_several_nodes_is_ambiguous(graph):
+    [mention] = graph.link("皮肤病")
+    assert mention.name is None and {candidate.name for candidate in mention.candidates} == {"痤疮", "湿疹"}
+
+
+@given(
+    st.lists(
+        st.sampled_from(["頭痛", "ＣＴ检查", "FEVER", " ", "😀", "ß", "㎎", "İ", "…", "没有", "\n", "，"]), max_size=12
+    )
+)
+def test_offsets_refer_to_the_text_as_given(graph, parts):
+    text = "".join(parts)
+    mentions = graph.link(text)
+    assert all(text[m.start : m.end] == m.text and fold(m.text) in ("头痛", "ct检查", "fever") for m in mentions)
+    assert sum(mention.name == "头痛" for mention in mentions) == parts.count("頭痛")
+
+
+def test_text_past_the_limit_is_refused(graph):
+    with pytest.raises(InputError, match="limit"):
+        graph.link("痛" * 100_001)
