@@ -143,6 +143,7 @@ def test_what_was_written_in_cypher_survives_load_and_unload(workspace, first, s
 def test_a_change_stopped_after_any_batch_finishes_when_repeated(workspace, first, second, write, monkeypatch, action):
     monkeypatch.setattr(writer, "_NODES_A_BATCH", 1)
     monkeypatch.setattr(writer, "_EDGES_A_BATCH", 1)
+    monkeypatch.setattr(writer, "_FANS_A_BATCH", 1)
     files = second, write("fixes.csv", RETRACT), write("more.csv", TYPED + "Drug,a,R,Drug,b\n")
     load, unload = (lambda: workspace.load(*files, source="s")), (lambda: workspace.unload("s"))
     change, undo = (load, unload) if action == "load" else (unload, load)

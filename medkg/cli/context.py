@@ -1,7 +1,9 @@
 """The options that every command takes, before or after its name, and the workspace that they select."""
 
 import functools
+import importlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +37,8 @@ class Session:
         with Workspace(
             self.home, self.graph, database=self.database, username=self.username, progress=self.bars
         ) as opened:
+            if opened.uri:
+                _import_driver_alone()
             yield opened
 
     def show(self, result: T, for_people: Callable[[T], None]) -> None:
@@ -77,6 +81,17 @@ def pairs(items: list[str] | None, option: str) -> dict[str, str]:
     if any("=" not in item for item in items or ()):
         raise typer.BadParameter("write it as KEY=VALUE", param_hint=option)
     return {key: value for key, _, value in (item.partition("=") for item in items or ())}
+
+
+def _import_driver_alone() -> None:
+    """The Neo4j driver imports data-frame libraries if it finds them: a second a command, for nothing that we use."""
+    hidden = [name for name in ("pandas", "pyarrow") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("neo4j")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _decoded(value: Any) -> Any:

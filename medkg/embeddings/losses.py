@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import relu
+from torch.nn.functional import pad, relu
 
 from medkg.embeddings.index import locate
 from medkg.embeddings.model import Inputs, MultimodalModel
 
 _QUERIES_A_CHUNK = 2048
+_ROWS_ROUNDED, _COLUMNS_ROUNDED = 128, 32
 _NEVER = -1e4
 
 
@@ -80,7 +81,10 @@ class Objective:
         offsets = terms.detach().mean(0)  # Taken out so that bfloat16 keeps the digits that tell candidates apart.
         # A one-hot code for the relation picks its tail terms within the same product.
         code = torch.eye(len(chunk.relations), dtype=queries.dtype, device=queries.device)[chunk.relation_of]
-        scores = torch.cat([queries, code], 1) @ torch.cat([others, offsets - terms], 1).to(queries.dtype).T
+        left, right = torch.cat([queries, code], 1), torch.cat([others, offsets - terms], 1).to(queries.dtype)
+        # The CPU compiles and keeps a kernel for each shape that it multiplies, so shapes are rounded up to a few.
+        spare_rows, spare_columns = -len(left) % _ROWS_ROUNDED, -left.shape[1] % _COLUMNS_ROUNDED
+        scores = (pad(left, (0, spare_columns, 0, spare_rows)) @ pad(right, (0, spare_columns)).T)[: len(left)]
         rows, tails = self._index.tails_of(chunk.keys)
         columns, drawn = locate(chunk.negatives, tails)
         scores.detach()[rows[drawn], columns[drawn]] = _NEVER
@@ -101,7 +105,7 @@ def _softmax_loss(right: Tensor, query_of: Tensor, wrong: list[tuple[Tensor, Ten
     """Cross-entropy over the query's hidden tails and its whole pool, which the sampled negatives stand for."""
     rest = torch.cat(
         [
-            scores.logsumexp(1).float() + (offset + math.log(chunk.pool_size / len(chunk.negatives)))
+            scores.logsumexp(1) + (offset + math.log(chunk.pool_size / len(chunk.negatives)))
             for (scores, offset), chunk in zip(wrong, chunks, strict=True)
         ]
     )
@@ -112,5 +116,5 @@ def _softmax_loss(right: Tensor, query_of: Tensor, wrong: list[tuple[Tensor, Ten
 
 def _margin_loss(right: Tensor, query_of: Tensor, wrong: list[tuple[Tensor, Tensor]], margin: float) -> Tensor:
     """max(0, margin + E(right) − E(corrupted)), averaged. Both share the head's term, which therefore cancels."""
-    corrupted = torch.cat([scores.float() + offset.unsqueeze(1) for scores, offset in wrong]).index_select(0, query_of)
+    corrupted = torch.cat([scores + offset.unsqueeze(1) for scores, offset in wrong]).index_select(0, query_of)
     return relu(margin + corrupted - right.unsqueeze(1)).mean()

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from pykeen.losses import CrossEntropyLoss, NSSALoss
 from pykeen.models import model_resolver
 from pykeen.training import SLCWATrainingLoop, TrainingCallback
 from torch import Tensor
@@ -27,7 +28,7 @@ _NUMBERS_AT_ONCE = 1 << 22
 
 
 def build_model(settings: Settings, factory: Any, device: torch.device) -> Any:
-    """The model with self-adversarial loss, PyKEEN's strongest on sampled negatives."""
+    """The model, with a self-adversarial loss if there is a margin, and else with cross-entropy."""
     name = settings.model.removeprefix(PYKEEN)
     try:
         kind = model_resolver.lookup(name)
@@ -35,10 +36,11 @@ def build_model(settings: Settings, factory: Any, device: torch.device) -> Any:
         raise InputError(
             f"PyKEEN has no model {name!r}; it has {', '.join(sorted(model_resolver.lookup_dict))}"
         ) from None
+    loss = NSSALoss(settings.margin) if settings.margin else CrossEntropyLoss()
     sized = "embedding_dim" in inspect.signature(kind.__init__).parameters
     try:
         options: dict[str, Any] = {"embedding_dim": settings.dimension} if sized else {}
-        model = kind(triples_factory=factory, loss="nssa", random_seed=settings.seed, **options)
+        model = kind(triples_factory=factory, loss=loss, random_seed=settings.seed, **options)
     except (TypeError, ValueError, AssertionError) as error:
         raise InputError(f"PyKEEN cannot build {name} from plain triples: {error}") from None
     if kind.__name__ == "TransH":
@@ -50,6 +52,18 @@ def repair_transh(model: Any) -> None:
     """PyKEEN 1.11 hands TransH's translation to its interaction as the normal, and its regularisers stall training."""
     model.relation_representations = model.relation_representations[::-1]
     model.weight_regularizers = torch.nn.ModuleList()
+
+
+def run_loop(model: Any, factory: Any, settings: Settings, callback: TrainingCallback, batch: int = _BATCH) -> None:
+    loop = SLCWATrainingLoop(
+        model=model,
+        triples_factory=factory,
+        optimizer=torch.optim.Adam(model.get_grad_params(), lr=settings.learning_rate, fused=True),
+        negative_sampler_kwargs={"num_negs_per_pos": settings.negatives},
+        automatic_memory_optimization=False,
+    )
+    size = min(batch, factory.num_triples)
+    loop.train(factory, settings.epochs, size, use_tqdm=False, callbacks=callback, pin_memory=False)
 
 
 def fit_pykeen(
@@ -67,15 +81,7 @@ def fit_pykeen(
             progress("Training", epoch, settings.epochs)
 
     progress("Training", 0, settings.epochs)
-    SLCWATrainingLoop(
-        model=model,
-        triples_factory=factory,
-        optimizer=torch.optim.Adam(model.get_grad_params(), lr=settings.learning_rate),
-        negative_sampler_kwargs={"num_negs_per_pos": settings.negatives},
-        automatic_memory_optimization=False,
-    ).train(
-        factory, settings.epochs, min(_BATCH, len(split.train)), use_tqdm=False, callbacks=Recorder(), pin_memory=False
-    )
+    run_loop(model, factory, settings, Recorder())
     if len(split.valid):
         shape = len(snapshot.keys), len(snapshot.relations), device
         known = TripleIndex(np.vstack([split.train, split.valid, split.test]), *shape)

@@ -43,7 +43,7 @@ class EnergyScorer:
         candidates, vectors = self._pool_of(relation)
         own = {name: x[relation] for name, x in self.relations.items()}
         queries = self.interaction.query(self._combined[heads], own, self.nodes.multimodal is not None)
-        scale = float(self.scale[relation])
+        scale = self.scale[relation].item()
         return torch.addmm(self._terms[relation, candidates], queries, vectors.T, beta=-scale, alpha=scale)
 
     def energies(self, triples: Tensor) -> Tensor:

@@ -28,7 +28,10 @@ class Settings:
     neighbours: bool = True
     """Whether a node's structure vector is built from its neighbours, rather than learned on its own."""
     margin: float | None = None
-    """If set, the paper's training: a margin loss, corruption by any node, and no separate inverse relations."""
+    """If set, the paper's training: a margin loss, corruption by any node, and no separate inverse relations.
+
+    For a PyKEEN model, the margin of a self-adversarial loss. Unset, the loss is cross-entropy.
+    """
     patience: int = 4
     """Validations without a better MRR after which training stops."""
     seed: int = 0

@@ -73,8 +73,9 @@ class Trainer:
             progress("Training", len(self.history), epochs)
             started, epoch = time.monotonic(), len(self.history) + 1
             loss = self.train_epoch(epoch)
+            seconds = time.monotonic() - started
             due = self._valid.size and (epoch % math.ceil(epochs / _VALIDATIONS) == 0 or epoch == epochs)
-            self.history.append(Epoch(epoch, loss, self._validate() if due else None, time.monotonic() - started))
+            self.history.append(Epoch(epoch, loss, self._validate() if due else None, seconds))
             if checkpoint and self.team.rank == 0 and time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 self._save(checkpoint)
                 saved = time.monotonic()

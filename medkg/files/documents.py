@@ -147,13 +147,13 @@ def _decode(path: Path, content: bytes, encoding: str | None) -> str:
 
 
 def _parse_json(document: Document) -> None:
-    lines = [(number, line) for number, line in enumerate(re.split("\r\n?|\n", document.text), 1) if line.strip()]
+    lines = [(n, line) for n, line in enumerate(io.StringIO(document.text, newline=None), 1) if not line.isspace()]
     one_a_line = all(line.startswith(("{", "[")) for _, line in lines[:2]) and any(
         line.rstrip().endswith(("}", "]")) for _, line in lines[:2]
     )
     for number, text in lines if one_a_line or not lines else [(1, document.text)]:
         try:
-            document.values.append((number, orjson.loads(text)))
+            document.values.append((number, orjson.loads(text.rstrip())))
         except orjson.JSONDecodeError as error:
             raise RowError(number + error.lineno - 1, f"not valid JSON at column {error.colno}: {error.msg}") from None
     match document.values:
@@ -175,9 +175,9 @@ def _sheets(path: Path, content: bytes) -> list[Document]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         grids = {
-            name: _grid(enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1))
+            name: _grid(enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1))
             for name in book.sheet_names
         }
     except CalamineError as error:

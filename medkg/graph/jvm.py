@@ -23,6 +23,7 @@ def start_jvm() -> None:
         options = [
             "-Xrs",  # Leaves signals to Python; otherwise SIGTERM crashes the process.
             "-XX:+UseSerialGC",
+            "-Xmn256m",
             "-XX:-UsePerfData",
             f"-XX:ErrorFile={Path(tempfile.gettempdir(), 'medkg-jvm-%p.log')}",
             "--enable-native-access=ALL-UNNAMED",

@@ -6,6 +6,7 @@ from importlib import resources
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from medkg.errors import InputError
+from medkg.graph.bulk import collector_paused
 from medkg.graph.lexicon import Lexicon, Sense
 from medkg.graph.snapshot import Snapshot
 from medkg.text.folding import fold, has_chinese, origins
@@ -36,6 +37,7 @@ class Mention:
 
 
 class Linker:
+    @collector_paused()
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.lexicon = Lexicon(snapshot)

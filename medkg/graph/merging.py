@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from medkg.graph import provenance
 from medkg.graph.portion import Portion, Retracted, is_alias
@@ -54,8 +55,12 @@ def merge(before: Portion, withdrawn: Collection[str], contributions: Sequence[C
     for given in contributions:
         for node, attributes in given.nodes.items():
             nodes[node] = provenance.claim(nodes.get(node), given.source, attributes)
+        plain = provenance.claim(None, given.source, None)  # Most edges are new and bare, and can share this.
         for edge, attributes in given.edges.items():
-            edges[edge] = provenance.claim(edges.get(edge), given.source, attributes)
+            old = edges.get(edge)
+            edges[edge] = (
+                plain if old is None and attributes is None else provenance.claim(old, given.source, attributes)
+            )
         for edge in given.retractions:
             retractors.setdefault(edge, set()).add(given.source)
 
@@ -94,20 +99,19 @@ def _count(before: Portion, contributions: Sequence[Contribution], outcome: Outc
             if key in given.edges or (is_alias(key) and attributes and key.tail in attributes.aliases):
                 outcome.blocked.append(key)
     for kind in ("nodes", "edges", "retractions"):
-        old, new = getattr(before, kind), getattr(after, kind)
-        offered = [key for given in contributions for key in getattr(given, kind) if key in new]
-        _tally(outcome, kind, old.keys(), new.keys(), offered)
+        offers = [set(getattr(given, kind)) for given in contributions]
+        _tally(outcome, kind, set(getattr(before, kind)), set(getattr(after, kind)), offers)
     for kind in ("aliases", "images"):
-        old, new = ({(k, item) for k, v in side.nodes.items() for item in _listed(v, kind)} for side in (before, after))
-        described = ((key, value) for given in contributions for key, value in given.nodes.items() if value)
-        offered = [(key, item) for key, value in described for item in getattr(value, kind) if (key, item) in new]
-        _tally(outcome, kind, old, new, offered)
+        old, new = (
+            {(k, x) for k, v in side.nodes.items() if kind in v for x in _listed(v, kind)} for side in (before, after)
+        )
+        offers = [{(k, x) for k, v in given.nodes.items() if v for x in getattr(v, kind)} for given in contributions]
+        _tally(outcome, kind, old, new, offers)
 
 
-def _tally(
-    outcome: Outcome, kind: str, old: Collection[object], new: Collection[object], offered: list[object]
-) -> None:
-    fresh = [key for key in new if key not in old]
+def _tally(outcome: Outcome, kind: str, old: set[Any], new: set[Any], offers: list[set[Any]]) -> None:
+    fresh = new - old
     setattr(outcome.added, kind, len(fresh))
-    setattr(outcome.removed, kind, len(old) + len(fresh) - len(new))
-    setattr(outcome.merged, kind, len(offered) - len(set(offered).intersection(fresh)))
+    setattr(outcome.removed, kind, len(old - new))
+    first_offered = len(fresh) - len(fresh.difference(*offers))
+    setattr(outcome.merged, kind, sum(len(offer & new) for offer in offers) - first_offered)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from medkg.errors import InputError
 from medkg.files.atomic import replacing
 from medkg.graph import catalog, statements
+from medkg.graph.bulk import collector_paused
 from medkg.graph.provenance import Properties, as_texts, sources_of
 from medkg.graph.schema import FORMAT, NodeKey
 from medkg.graph.store import Store
@@ -83,6 +84,7 @@ class Snapshot:
         return order, np.searchsorted(self.edges[order, 2], np.arange(len(self.nodes) + 1))
 
     @classmethod
+    @collector_paused()
     def scan(cls, store: Store) -> Self:
         with store.held():
             # Taken first: if an edit lands during the scan, the next check sees a newer revision.

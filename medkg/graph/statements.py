@@ -75,7 +75,7 @@ def connected_nodes(label: str) -> str:
 
 
 def create_nodes(label: str) -> str:
-    return f"UNWIND $rows AS row CREATE (n:{_quoted(label)} {{name: row[0]}}) SET n += row[1]"
+    return f"UNWIND $rows AS row CREATE (:{_quoted(label)} {{name: row[0], sources: row[1]}})"
 
 
 def update_nodes(label: str) -> str:
@@ -92,6 +92,14 @@ def edges_from_heads(label: str, relation: str) -> str:
 
 def edges_from_source(label: str) -> str:
     return f"MATCH (a:{_quoted(label)})-[r]->(b) WHERE $source IN r.sources {_EDGE}"
+
+
+def create_fans(head: str, relation: str, tail: str) -> str:
+    """Edges that have only sources, a row a head: thrice as fast as `create_edges` on the embedded engine."""
+    return (
+        f"UNWIND $rows AS row MATCH (a:{_quoted(head)} {{name: row[0]}}) UNWIND row[1] AS name "
+        f"MATCH (b:{_quoted(tail)} {{name: name}}) CREATE (a)-[:{_quoted(relation)} {{sources: row[2]}}]->(b)"
+    )
 
 
 def create_edges(head: str, relation: str, tail: str) -> str:

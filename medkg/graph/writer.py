@@ -23,6 +23,7 @@ from medkg.progress import Progress, silent
 
 _NODES_A_BATCH = 2000
 _EDGES_A_BATCH = 20_000
+_FANS_A_BATCH, _EDGES_A_FAN = 5000, 16
 
 _Groups = dict[tuple[str, ...], list[Any]]
 _Commit = Callable[[str, Parameters], None]
@@ -110,26 +111,42 @@ def _write_additions(commit: _Commit, before: Portion, after: Portion, progress:
     created: _Groups = defaultdict(list)
     updated: _Groups = defaultdict(list)
     for node, new in after.nodes.items():
-        if (old := before.nodes.get(node)) != new:
-            (created if old is None else updated)[node[:1]].append((node.name, _changes(old or {}, new)))
-    _send(commit, "Adding nodes", statements.create_nodes, created, _NODES_A_BATCH, progress)
-    _send(commit, "Updating nodes", statements.update_nodes, updated, _NODES_A_BATCH, progress)
-
+        if (old := before.nodes.get(node)) is None:
+            old = {"sources": new["sources"]}
+            created[node[:1]].append((node.name, new["sources"]))
+        if old != new:
+            updated[node[:1]].append((node.name, _changes(old, new)))
+    _send(commit, "Adding nodes", statements.create_nodes, created, _EDGES_A_BATCH, progress)
     retractions = [
         (_json(key), retracted.sources, _json(retracted.held))
         for key, retracted in after.retractions.items()
         if before.retractions.get(key) != retracted
     ]
     _send(commit, "Retracting", lambda: statements.PUT_RETRACTIONS, {(): retractions}, _NODES_A_BATCH, progress)
+    _write_edges(commit, before, after, progress)
+    # Texts come last: the embedded engine rewrites a node when its edges change, and a small one is quicker.
+    _send(commit, "Describing nodes", statements.update_nodes, updated, _NODES_A_BATCH, progress)
 
-    created, updated = defaultdict(list), defaultdict(list)
+
+def _write_edges(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
+    fans: _Groups = defaultdict(list)
+    created: _Groups = defaultdict(list)
+    updated: _Groups = defaultdict(list)
     for edge, new in after.edges.items():
         head_label, head, relation, tail_label, tail = edge
-        if (old := before.edges.get(edge)) is None:
-            created[head_label, relation, tail_label].append((head, tail, new))
+        types, old = (head_label, relation, tail_label), before.edges.get(edge)
+        if old is None and len(new) == 1 and "sources" in new:
+            rows = fans[types]
+            if rows and rows[-1][0] == head and rows[-1][2] == new["sources"] and len(rows[-1][1]) < _EDGES_A_FAN:
+                rows[-1][1].append(tail)
+            else:
+                rows.append((head, [tail], new["sources"]))
+        elif old is None:
+            created[types].append((head, tail, new))
         elif old != new:
-            updated[head_label, relation, tail_label].append((head, tail, old.get("sources", []), _changes(old, new)))
-    _send(commit, "Adding edges", statements.create_edges, created, _EDGES_A_BATCH, progress)
+            updated[types].append((head, tail, old.get("sources", []), _changes(old, new)))
+    _send(commit, "Adding edges", statements.create_fans, fans, _FANS_A_BATCH, progress)
+    _send(commit, "Adding edges with properties", statements.create_edges, created, _EDGES_A_BATCH, progress)
     _send(commit, "Updating edges", statements.update_edges, updated, _EDGES_A_BATCH, progress)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from medkg.errors import InputError
 from medkg.files.atomic import write_bytes
 from medkg.graph import catalog, statements, writer
+from medkg.graph.bulk import collector_paused
 from medkg.graph.merging import Counts, Outcome
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.graph.store import Store
@@ -29,6 +30,7 @@ class LoadReport:
     dry_run: bool
 
 
+@collector_paused()
 def load(
     store: Store,
     home: Home,
@@ -68,6 +70,7 @@ def load(
     return _report(formats, outcome, skips, dry_run)
 
 
+@collector_paused()
 def unload(store: Store, source: str, *, dry_run: bool, progress: Progress) -> LoadReport:
     with store.held():
         known = catalog.sources(store)

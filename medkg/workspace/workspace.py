@@ -47,7 +47,7 @@ class Workspace:
         self.home = Home(Path(home or os.environ.get("MEDKG_HOME") or ".medkg").expanduser().absolute())
         self.home.open()
         self.progress = progress
-        self._uri = os.environ.get("MEDKG_GRAPH", "") if graph is None else graph
+        self.uri = os.environ.get("MEDKG_GRAPH", "") if graph is None else graph
         self._database = database or os.environ.get("NEO4J_DATABASE") or None
         password = password or os.environ.get("NEO4J_PASSWORD")
         self._auth = (username or os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None
@@ -65,10 +65,10 @@ class Workspace:
 
     @cached_property
     def store(self) -> Store:
-        if self._uri:
+        if self.uri:
             from medkg.graph.neo4j_store import Neo4jStore
 
-            return Neo4jStore(self._uri, self._auth, self._database)
+            return Neo4jStore(self.uri, self._auth, self._database)
         from medkg.graph.embedded_store import EmbeddedStore
 
         return EmbeddedStore(self.home.graph, self.progress)

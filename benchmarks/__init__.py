@@ -1,0 +1,1 @@
+"""Benchmarks, each run as `python -m benchmarks.NAME`. They print their figures as they go."""

@@ -1,0 +1,107 @@
+"""What the benchmarks share: options, timing, and the public splits as workspaces."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import polars as pl
+import psutil
+
+from medkg import Workspace
+from medkg.embeddings.split import Split, number
+from medkg.graph.merging import Contribution
+from medkg.loaders.reading import Reading, Skips
+from medkg.loaders.records import Hints
+
+PARTS = ("train", "valid", "test")
+
+
+def options(description, parts):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"any of {', '.join(parts)} (default: all)")
+    parser.add_argument("--data", type=Path, default=os.environ.get("MEDKG_TEST_DATA", "../shared/data"))
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "medkg-benchmarks"))
+    parser.add_argument("--device", default="cpu")
+    chosen = parser.parse_args()
+    chosen.work.mkdir(parents=True, exist_ok=True)
+    report("machine", cores=os.cpu_count(), memory_gb=psutil.virtual_memory().total >> 30, device=chosen.device)
+    for part in chosen.parts:
+        parts[part](chosen)
+
+
+def report(name, **figures):
+    print(f"{name}:", *(f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in figures.items()), flush=True)
+
+
+def seconds(call, *arguments, **named):
+    started = time.perf_counter()
+    call(*arguments, **named)
+    return time.perf_counter() - started
+
+
+def medkg(*arguments):
+    """Run the command line as a user would. Returns the whole process's seconds and peak megabytes, and its output."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started, peak = time.perf_counter(), 0
+        process = subprocess.Popen([sys.executable, "-m", "medkg", *map(str, arguments)], stdout=output, stderr=errors)
+        while True:
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+            try:
+                failed = process.wait(0.05)
+                break
+            except subprocess.TimeoutExpired:
+                continue
+        elapsed = time.perf_counter() - started
+        (text := errors if failed else output).seek(0)
+        if failed:
+            raise RuntimeError(text.read().decode())
+        return elapsed, peak >> 20, text.read().decode()
+
+
+def read(path) -> Contribution:
+    reading = Reading("benchmark", Hints(), Skips())
+    reading.read(path)
+    return reading.contribution
+
+
+def prepared(chosen, name):
+    """A workspace that holds a split's training triples with their nodes' text and images, and the split's files."""
+    folder, source = chosen.work / name, chosen.data / "bench" / name
+    workspace = Workspace(folder / "home", "")
+    files = {part: (source if name == "medical" else folder) / f"{part}.tsv" for part in PARTS}
+    if not (folder / "ready").exists():
+        nodes = _medical_nodes(chosen, files) if name == "medical" else _standard_nodes(source, name, files)
+        nodes.write_parquet(folder / "nodes.parquet")
+        workspace.load(
+            files["train"], folder / "nodes.parquet", *([chosen.data / "images"] if name == "medical" else [])
+        )
+        (folder / "ready").touch()
+    return workspace, files
+
+
+def numbered(workspace, files):
+    graph = workspace.snapshot()
+    return graph, Split(*(number(read(files[part]).edges, graph.ids, graph.relations)[0] for part in PARTS))
+
+
+def _medical_nodes(chosen, files):
+    """Descriptions only: the edges of kg/xywy hold the test triples."""
+    described, wanted = read(chosen.data / "kg" / "xywy").nodes, read(files["train"]).nodes
+    rows = [(*key, said.properties.get("description", "")) for key in wanted if (said := described.get(key))]
+    return pl.DataFrame(rows, ["label", "name", "description"], orient="row")
+
+
+def _standard_nodes(source, name, files):
+    """Every entity, also those that only the test set has, so that no test triple is left out."""
+    with tarfile.open(source / f"{name}.tar.gz") as archive:
+        texts = {part: archive.extractfile(f"{part}.txt").read().decode() for part in PARTS}
+    for part, text in texts.items():
+        files[part].write_text("head\trelation\ttail\n" + text, encoding="utf-8", newline="")
+    described = dict(line.split("\t", 1) for line in (source / "entity2text.txt").read_text("utf-8").splitlines())
+    entities = sorted({end for text in texts.values() for line in text.splitlines() for end in line.split()[::2]})
+    return pl.DataFrame({"name": entities, "description": [described.get(entity, "") for entity in entities]})
