@@ -24,8 +24,9 @@ logging.getLogger("pykeen").setLevel(logging.ERROR)
 class Clock(TrainingCallback):
     """Counts triples after the first batch, which pays for warming up, and stops training when time is up."""
 
-    def __init__(self, limit, batch):
+    def __init__(self, limit, batch, decay):
         super().__init__()
+        self.decay = decay
         self.limit, self.batch, self.started, self.triples, self.elapsed = limit, batch, None, 0, 0
 
     def post_batch(self, epoch, batch, **kwargs):
@@ -35,6 +36,8 @@ class Clock(TrainingCallback):
         self.triples, self.elapsed = self.triples + self.batch, time.perf_counter() - self.started
         if self.elapsed > self.limit:
             raise TimeoutError
+        for group in self.optimizer.param_groups if self.decay else ():
+            group["lr"] = self.optimizer.defaults["lr"] * (1 - self.elapsed / self.limit)
 
 
 @dataclass
@@ -43,11 +46,11 @@ class Peer:
     split: object
     device: torch.device
 
-    def train(self, name, limit, batch, **options):
+    def train(self, name, limit, batch, decay=False, **options):
         """The model after `limit` seconds, and its triples a second."""
         settings = settings_for(f"pykeen:{name}", epochs=10**6, **options)
         factory = triples_factory(self.split.train, self.graph.keys, self.graph.relations)
-        model, clock = build_model(settings, factory, self.device), Clock(limit, batch)
+        model, clock = build_model(settings, factory, self.device), Clock(limit, batch, decay)
         with contextlib.suppress(TimeoutError):
             run_loop(model, factory, settings, clock, batch)
         return model.eval(), clock.triples / clock.elapsed
@@ -62,10 +65,15 @@ class Peer:
             entities = torch.cat([entities.real, entities.imag], 1)
         else:
             normal, translation = relations
-            name, vectors = "transh", {"normal": normal.repeat(2, 1), "translation": torch.cat([translation, -translation])}
+            name, vectors = (
+                "transh",
+                {"normal": normal.repeat(2, 1), "translation": torch.cat([translation, -translation])},
+            )
         count, nodes = 2 * len(self.graph.relations), len(entities)
         allowed, labels = entities.new_ones(count, 1).bool(), entities.new_zeros(nodes).long()
-        scorer = EnergyScorer(INTERACTIONS[name], Nodes(entities, None), vectors, entities.new_ones(count), allowed, labels)
+        scorer = EnergyScorer(
+            INTERACTIONS[name], Nodes(entities, None), vectors, entities.new_ones(count), allowed, labels
+        )
         shape = nodes, len(self.graph.relations), self.device
         known = TripleIndex(distinct(*vars(self.split).values()), *shape)
         return metrics(ranks(scorer, TripleIndex(triples, *shape), known))

@@ -1,4 +1,4 @@
-"""Training and evaluation speed on bench/medical, beside PyKEEN's TransH, and on a generated graph ten times as large."""
+"""Training and evaluation speed on bench/medical, beside PyKEEN's TransH, and on a graph ten times as large."""
 
 import json
 import statistics
@@ -58,7 +58,9 @@ def scaling(chosen):
         edges = np.tile(graph.edges, (copies, 1))
         home = np.repeat(np.arange(copies), len(graph.edges))
         edges[:, 0] += count * home
-        edges[:, 2] += count * np.where(generator.random(len(home)) < 0.2, generator.integers(copies, size=len(home)), home)
+        edges[:, 2] += count * np.where(
+            generator.random(len(home)) < 0.2, generator.integers(copies, size=len(home)), home
+        )
         nodes = pl.concat([graph.nodes.with_columns(pl.col("name") + str(copy)) for copy in range(copies)])
         file, folder = chosen.work / "generated.parquet", chosen.work / "generated"
         replace(graph, nodes=nodes, edges=edges).save(file)

@@ -13,7 +13,7 @@ from tests import neo4j_server
 from tests.support import TYPED, cli, clustered
 from tests.test_loaders import picture
 
-QUICK = {"dimension": 32, "epochs": 6}
+QUICK = {"dimension": 32, "epochs": 12}
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def graph(embedded, write):
 
 @pytest.mark.parametrize("model", ["transh", "paper", "transe", "rotate", "pykeen:RotatE", "pykeen:TransH"])
 def test_every_model_learns_and_is_evaluated_and_exported_alike(graph, tmp_path, model):
-    options = {"epochs": 20, "learning_rate": 0.05, "negatives": 8} if ":" in model else {}
+    options = {"epochs": 60, "learning_rate": 0.03, "negatives": 16} if ":" in model else {}
     report = graph.embed.train(model, **QUICK | options)
     result = graph.embed.evaluate(classify=True)
     # Chance is under 0.03. Knowing the group leaves a few nodes tied.
@@ -87,7 +87,7 @@ def test_a_seed_repeats_a_run_and_a_stopped_run_resumes(graph, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         graph.embed.train(**QUICK)
     graph.embed.train(**QUICK)
-    assert epochs[4:] == [3, 4, 5, 6] and [file.name for file in graph.home.models.iterdir()] == [
+    assert epochs[4:] == list(range(3, 13)) and [file.name for file in graph.home.models.iterdir()] == [
         "embeddings.safetensors"
     ]
     np.testing.assert_array_equal(graph.embed.vectors()[1], unbroken)
@@ -108,7 +108,7 @@ def test_two_ranks_train_one_model_from_a_snapshot_file(graph, tmp_path):
         "train",
         "--snapshot",
         file,
-        "--epochs=8",
+        "--epochs=16",
         "--dimension=32",
         "--json",
     ]

@@ -37,7 +37,7 @@ def trained(tmp_path_factory):
     (folder / "clusters.csv").write_text(TABLE, encoding="utf-8")
     workspace = Workspace(folder / "home", "")
     workspace.load(folder / "clusters.csv")
-    workspace.embed.train(dimension=32, epochs=8)
+    workspace.embed.train(dimension=32, epochs=16)
     return workspace
 
 
@@ -111,7 +111,7 @@ def test_predictions_are_new_links_of_the_right_type(trained):
 @pytest.mark.parametrize("model", ["transh", "paper"])
 def test_a_later_node_gets_a_vector_and_old_nodes_keep_theirs(embedded, write, model):
     embedded.load(write("clusters.csv", TABLE))
-    embedded.embed.train(model, dimension=32, epochs=8)
+    embedded.embed.train(model, dimension=32, epochs=16)
     before = dict(zip(*embedded.embed.vectors(), strict=True))
     linked = "".join(
         f"Disease,newcomer,HAS_SYMPTOM,Symptom,s2-{n}\nDisease,newcomer,NEEDS_CHECK,Check,c2-{n}\n" for n in range(5)

@@ -46,7 +46,7 @@ def demo(
             if not session.json:
                 say(f"\n> {question}")
             session.show(workspace.ask(question), lambda answer, asked=question: print_answer(answer, asked))  # type: ignore[misc]
-        if report := workspace.embed.train(epochs=24):
+        if report := workspace.embed.train(epochs=40):
             session.show(report, print_training)
         files = [str(file) for file in workspace.embed.export(folder / "vectors.parquet")]
         hint = f"\nWrote {files[0]}\nAsk your own: medkg --home {folder} ask QUESTION"

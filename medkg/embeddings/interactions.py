@@ -15,7 +15,8 @@ With no M, the model is the plain one, E = e(hS, tS), and query(h) = 2 P m(hS).
 
 import math
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -67,11 +68,11 @@ class Interaction(ABC):
 
     def head_term(self, head: Nodes, relation: Relation) -> Tensor:
         moved = ((n, self.move(self.project(x, relation), relation)) for n, x in head.weighted())
-        return torch.stack([n * _dot(x, x) for n, x in moved]).sum(0)
+        return _lengths(moved)
 
     def tail_terms(self, tails: Nodes, relations: Relation) -> Tensor:
         """[relations, nodes], for tails [nodes, d] and relations [relations, d]."""
-        lengths = torch.stack([n * _dot(x, x) for n, x in tails.weighted()]).sum(0)
+        lengths = _lengths(tails.weighted())
         return lengths.expand(len(next(iter(relations.values()))), -1)
 
     def _cross(self, head: Nodes, relation: Relation, tail: Nodes) -> Tensor:
@@ -79,7 +80,7 @@ class Interaction(ABC):
 
     def _tail_term(self, tail: Nodes, relation: Relation) -> Tensor:
         projected = ((n, self.project(x, relation)) for n, x in tail.weighted())
-        return torch.stack([n * _dot(x, x) for n, x in projected]).sum(0)
+        return _lengths(projected)
 
 
 class TransE(Interaction):
@@ -102,7 +103,7 @@ class TransH(TransE):
 
     def tail_terms(self, tails: Nodes, relations: Relation) -> Tensor:
         # ‖P x‖² = ‖x‖² − (w · x)², so no node is ever projected.
-        normals = normalize(relations["normal"], dim=-1)
+        normals = normalize(relations["normal"], dim=-1).to(tails.structure.dtype)
         along = Nodes(normals @ tails.structure.T, None if tails.multimodal is None else normals @ tails.multimodal.T)
         return super().tail_terms(tails, relations) - sum(n * x.square() for n, x in along.weighted())
 
@@ -120,6 +121,25 @@ class RotatE(Interaction):
 
 
 INTERACTIONS: dict[str, Interaction] = {"transh": TransH(), "transe": TransE(), "rotate": RotatE()}
+
+
+class _SquaredLength(torch.autograd.Function):
+    """‖x‖² in at least float32, with a backward pass that reads x once, where torch's own takes three passes."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(x)
+        length: Tensor = torch.linalg.vector_norm(x, dim=-1, dtype=torch.promote_types(x.dtype, torch.float32))
+        return length.square()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        x: Tensor = context.saved_tensors[0]
+        return x * (2 * gradient).to(x.dtype).unsqueeze(-1)
+
+
+def _lengths(weighted: Iterable[tuple[int, Tensor]]) -> Tensor:
+    return torch.stack([n * _SquaredLength.apply(x) for n, x in weighted]).sum(0)
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

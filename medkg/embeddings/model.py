@@ -54,7 +54,7 @@ class MultimodalModel(nn.Module):
         self.log_scale = nn.Parameter(torch.zeros(2 * relations), requires_grad=not settings.margin)
 
     def nodes(self, inputs: Inputs, visible: Tensor | None = None) -> Nodes:
-        """S and M for every node, each [nodes, d]. `visible` marks the directed edges that the encoder may read."""
+        """S and M, each [nodes, d] in the inputs' type. `visible` marks the directed edges that may be read."""
         own, multimodal = self.own.to(inputs.dtype), None
         if self.dense:
             multimodal = torch.zeros_like(own)
@@ -63,13 +63,13 @@ class MultimodalModel(nn.Module):
                 part = features @ self.dense[name].to(inputs.dtype)
                 multimodal.index_add_(0, rows, part)
         if self.encoder is None or inputs.neighbourhoods is None:
-            return Nodes(self.own, None if multimodal is None else multimodal.to(self.own.dtype))
+            return Nodes(own, multimodal)
         if visible is None:
             visible = torch.ones(2 * inputs.index.size, device=own.device)
         with torch.autocast(own.device.type, torch.bfloat16, enabled=inputs.dtype == torch.bfloat16):
             x = self.dropout(own if multimodal is None else own + multimodal)
             structure = self.encoder(x, multimodal, inputs.neighbourhoods, visible)
-        return Nodes(structure.to(self.own.dtype), None if multimodal is None else multimodal.to(self.own.dtype))
+        return Nodes(structure, multimodal)
 
     def relations(self) -> Relation:
         """Vectors for each relation and then for each inverse, each [2 * relations, d]."""

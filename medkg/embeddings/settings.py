@@ -18,10 +18,10 @@ class Settings:
     """`lexical` needs no download; a pretrained encoder is used beside it."""
     image_encoder: str = "timm/resnet18.a1_in1k"
     dimension: int = 150
-    epochs: int = 60
-    steps: int = 16
+    epochs: int = 150
+    steps: int = 8
     """Updates an epoch. A batch is a share of the edges, so an epoch's time grows only as the graph does."""
-    negatives: int = 512
+    negatives: int = 256
     learning_rate: float = 0.01
     weight_decay: float = 0.3
     dropout: float = 0.2

@@ -177,7 +177,9 @@ def _sheets(path: Path, content: bytes) -> list[Document]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         grids = {
-            name: _grid(enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1))
+            name: _grid(
+                enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1)
+            )
             for name in book.sheet_names
         }
     except CalamineError as error:

@@ -1,0 +1,95 @@
+"""Link prediction on the public splits. Settings are chosen on `valid`; the figures are on `test`."""
+
+import itertools
+import json
+
+import numpy as np
+import polars as pl
+import torch
+
+from benchmarks.common import medkg, numbered, options, prepared, read, report
+from benchmarks.peer import Peer
+
+TRIAL_SHARE, TRIAL_TRIPLES = 1 / 40, 2000
+ABLATION = {"S": "structure", "S/T": "structure,text", "S/I": "structure,image", "S/I/T": "structure,text,image"}
+
+
+def trained(chosen, title, *flags, split="medical", extra=()):
+    """Train through the command line, timing the whole process, and report the test figures. Features are cached."""
+    workspace, files = prepared(chosen, split)
+    if not (chosen.work / split / "cached").exists():
+        workspace.embed.features()
+        (chosen.work / split / "cached").touch()
+    train = "embed", "train", "--valid", files["valid"], "--device", chosen.device, "--json"
+    elapsed, megabytes, output = medkg("--home", workspace.home.root, "--graph", "", *train, *flags)
+    result = workspace.embed.evaluate(files["test"], classify=True, device=chosen.device)
+    figures = {name: result[name] for name in ("mrr", "hits@1", "hits@10", "accuracy", "triples")}
+    figures |= {name: workspace.embed.evaluate(file, device=chosen.device)["mrr"] for name, file in extra}
+    report(f"{split}, {title}", **figures, valid_mrr=json.loads(output)["valid_mrr"], s=elapsed, peak_mb=megabytes)
+    return elapsed, result["mrr"]
+
+
+def with_images(chosen):
+    """The test triples in which a node has an image."""
+    workspace, files = prepared(chosen, "medical")
+    graph, file = workspace.snapshot(), chosen.work / "touching-images.parquet"
+    pictured = {graph.keys[node] for node in np.flatnonzero(graph.nodes["images"].list.len())}
+    rows = [edge for edge in read(files["test"]).edges if {edge[:2], edge[3:]} & pictured]
+    pl.DataFrame(rows, ["head_type", "head", "relation", "tail_type", "tail"], orient="row").write_parquet(file)
+    report("images", nodes=len(pictured), test_triples=len(rows))
+    return [("mrr_touching_images", file)]
+
+
+def default(chosen):
+    extra = with_images(chosen)
+    for name in ("S/I/T", "S/I"):
+        trained(chosen, f"default, {name}", "--modalities", ABLATION[name], extra=extra)
+
+
+def ablation(chosen):
+    """At a third of the default epochs, the same for all."""
+    extra = with_images(chosen)
+    for model, name in itertools.product(("transh", "paper"), ABLATION):
+        trained(
+            chosen, f"{model}, {name}", "--model", model, "--modalities", ABLATION[name], "--epochs=50", extra=extra
+        )
+    for flags in (["--model=transe"], ["--model=rotate"], ["--no-neighbours"]):
+        trained(chosen, flags[0], *flags, "--epochs=50", extra=extra)
+
+
+def standard(chosen):
+    trained(chosen, "100 epochs", "--epochs=100", split="FB15k-237")
+    trained(chosen, "50 epochs", "--epochs=50", split="WN18RR")
+
+
+def pykeen(chosen):
+    """Each model gets short trials, and then 10 minutes on a CPU or 40 s on a GPU with the best of them."""
+    peer = Peer(*numbered(*prepared(chosen, "medical")), torch.device(chosen.device))
+    limit, scale = (600, 1) if chosen.device == "cpu" else (40, 8)
+    grid = [
+        {"negatives": negatives, "batch": batch * scale, "margin": margin, "learning_rate": rate}
+        for negatives, batch in ((8, 2048), (64, 512))
+        for margin in (None, 3.0)
+        for rate in (0.003, 0.02)
+    ]
+    reached = {}
+    for name in ("TransH", "RotatE"):
+        scores = []
+        for setting in grid:
+            model, _ = peer.train(name, limit * TRIAL_SHARE, **setting)
+            scores.append(peer.evaluate(model, peer.split.valid[:TRIAL_TRIPLES])["mrr"])
+            report(f"PyKEEN {name}, trial", **setting, valid_mrr=scores[-1])
+        best = grid[np.argmax(scores)]
+        # A rate that wins a short trial is too high for a long run, so it decays to nothing, as ours does.
+        model, rate = peer.train(name, limit, decay=True, **best)
+        reached[name] = peer.evaluate(model, peer.split.test)
+        report(f"PyKEEN {name}, {limit} s", **best, epochs=rate * limit / len(peer.split.train), **reached[name])
+    for epochs in (4, 8, 12, 20, 40):
+        elapsed, mrr = trained(chosen, f"{epochs} epochs", f"--epochs={epochs}")
+        if mrr >= reached["TransH"]["mrr"]:
+            report("time to PyKEEN TransH's MRR", pykeen_s=limit, medkg_s=elapsed, share=elapsed / limit)
+            break
+
+
+if __name__ == "__main__":
+    options(__doc__, {"default": default, "pykeen": pykeen, "standard": standard, "ablation": ablation})
