@@ -8,10 +8,13 @@ import numpy as np
 import polars as pl
 import torch
 from pykeen.evaluation import RankBasedEvaluator
+from torch_geometric.nn import RGCNConv
 
 from benchmarks.common import medkg, numbered, options, prepared, report, seconds
 from benchmarks.peer import Peer
 from medkg import Workspace
+from medkg.embeddings.index import TripleIndex
+from medkg.embeddings.neighbours import NeighbourEncoder, Neighbourhoods
 from medkg.embeddings.split import distinct
 
 EVALUATED = 500
@@ -50,6 +53,26 @@ def evaluation(chosen):
     report("evaluation", pykeen_s=their_seconds, medkg_s=ours, times_as_fast=their_seconds / ours, largest_gap=gap)
 
 
+def encoder(chosen):
+    """A forward and a backward pass of the neighbour encoder, beside PyTorch Geometric's R-GCN layer."""
+    graph = prepared(chosen, "medical")[0].snapshot()
+    device, count, relations = torch.device(chosen.device), len(graph.keys), len(graph.relations)
+    index = TripleIndex(graph.edges[:, :3], count, relations, device)
+    x = torch.randn(count, 150, device=device, requires_grad=True)
+    ours, layout = NeighbourEncoder(relations, 150).to(device), Neighbourhoods(index)
+    theirs, pairs = RGCNConv(150, 150, 2 * relations).to(device), torch.stack([index.tail, index.head])
+    passes = {
+        "pyg_s": lambda: theirs(x, pairs, index.relation),
+        "medkg_s": lambda: ours(x, None, layout, torch.ones_like(index.tail, dtype=x.dtype)),
+    }
+
+    def both_ways(forward):
+        forward().sum().backward()
+        return x.grad.sum().item()
+
+    report("encoder, float32", **{name: min(seconds(both_ways, run) for _ in range(3)) for name, run in passes.items()})
+
+
 def scaling(chosen):
     """Ten copies of the graph under new names, with a fifth of the tails moved to another copy."""
     graph = prepared(chosen, "medical")[0].snapshot()
@@ -71,4 +94,4 @@ def scaling(chosen):
 
 
 if __name__ == "__main__":
-    options(__doc__, {"epoch": epoch, "evaluation": evaluation, "scaling": scaling})
+    options(__doc__, {"epoch": epoch, "evaluation": evaluation, "encoder": encoder, "scaling": scaling})

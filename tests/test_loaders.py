@@ -39,6 +39,11 @@ def test_triples_with_or_without_types_and_header(embedded, write, content):
     assert embedded.stats().nodes == {"Disease": 1, "Drug": 1, "Symptom": 1}
 
 
+def test_invisible_differences_make_no_second_node(embedded, write):
+    embedded.load(write("t.csv", "head;relation;tail;weight\nCafé x;R;a;0,5\nCafe\u0301\u00a0x\u200b;R;b;２\n"))
+    assert embedded.cypher("MATCH ({name: 'Café x'})-[r]->() RETURN sum(r.weight) AS total") == [{"total": 2.5}]
+
+
 def test_foreign_relations_are_kept_as_written(embedded, write):
     embedded.load(write("t.csv", "a,treated_by,b\nb,treats_inverse,a\na,HAS_SYMPTOM,c\n"))
     assert embedded.stats().edges == {"HAS_SYMPTOM": 1, "treated_by": 1, "treats_inverse": 1}
@@ -117,13 +122,18 @@ def test_the_39net_table(embedded, write):
         (f"head,relation,tail\na,R,{'b' * 1001}\n", "line 2: a name has 1,001 characters"),
         ('{"name": "a", "symptom": []}\n{"name": "b", "symptom": [{"x": 1}]}', "line 2: symptom must be a list"),
         ('{\n"0": {"gaishu_info": {"name": "a"}},\n"1": {"gaishu_info": 5}\n}', "line 3: expected a JSON object"),
+        (
+            "head_type,head,relation,tail_type,weight\nDrug,a,R,Drug,1\n",
+            "line 1: the header has no column for the tail",
+        ),
+        ('head,relation,tail,weight\na,R,b,"1,500"\n', "line 2: weight must be a number"),
         ("head,relation,tail\n", "no usable rows"),
         ("head,relation,tail\n,,b\n", "no usable rows"),
         ("", "no usable rows"),
         ("just some words\n", "no usable rows"),
         ("drug,dose,unit\na,5,mg\nb,10,mg\n", "no usable rows"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_malformed_file_changes_nothing(embedded, write, content, message):
     embedded.load(write("old.csv", ROWS))

@@ -112,4 +112,4 @@ def test_the_demo_keeps_to_its_own_workspace_and_downloads_nothing(tmp_path):
 
 
 def test_the_demo_refuses_a_workspace_in_use(starter):
-    assert "in use" in cli("demo", "--no-serve", "--folder", starter.home.root, ok=False).stderr
+    assert "in use" in cli("demo", "--no-serve", "--home", starter.home.root, ok=False).stderr

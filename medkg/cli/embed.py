@@ -42,7 +42,7 @@ def train(
             negatives=negatives, learning_rate=learning_rate, seed=seed,
         )  # fmt: skip
     if report:
-        session.show(report, print_training)
+        session.show(report, _print_training)
 
 
 def evaluate(
@@ -110,7 +110,7 @@ def plot(session: Session, file: Annotated[Path, Argument(help=".png, .svg or .p
     session.show({"files": [str(file)]}, lambda _: say(f"Wrote {file}"))
 
 
-def print_training(report: "TrainingReport") -> None:
+def _print_training(report: "TrainingReport") -> None:
     say(
         f"Trained {report.model} on {report.triples:,} triples and {report.nodes:,} nodes: {report.epochs} epochs, "
         f"{report.seconds:.0f} s on {report.device}. Features: {', '.join(report.features) or 'none'}."

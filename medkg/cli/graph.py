@@ -50,7 +50,7 @@ def unload(session: Session, source: str, dry_run: DryRun = False) -> None:
 def stats(session: Session) -> None:
     """Count nodes by label and edges by relation."""
     with session.workspace() as workspace:
-        session.show(workspace.stats(), print_stats)
+        session.show(workspace.stats(), _print_stats)
 
 
 def sources(session: Session) -> None:
@@ -82,7 +82,7 @@ def snapshot(session: Session, file: Path) -> None:
     session.show({"files": [str(file)]}, lambda _: say(f"Wrote {file}"))
 
 
-def print_stats(counts: "Stats") -> None:
+def _print_stats(counts: "Stats") -> None:
     print_table(("label", "nodes"), [*counts.nodes.items(), ("all", sum(counts.nodes.values()))])
     say()
     print_table(("relation", "edges"), [*counts.edges.items(), ("all", sum(counts.edges.values()))])

@@ -11,7 +11,6 @@ from typer import Option
 
 from medkg.cli.answers import print_answer
 from medkg.cli.context import Session
-from medkg.cli.embed import print_training
 from medkg.cli.output import say
 from medkg.errors import InputError
 
@@ -33,24 +32,22 @@ def serve(
 
 
 def demo(
-    session: Session,
-    folder: Annotated[Path, Option(help="The demo's own workspace.")] = Path(".medkg-demo"),
-    serve: Annotated[bool, Option(help="Serve the API at the end.")] = True,
-    port: Port = 8000,
+    session: Session, serve: Annotated[bool, Option(help="Serve the API at the end.")] = True, port: Port = 8000
 ) -> None:
-    """Load the starter pack into a workspace of its own, answer questions, train embeddings, and serve."""
+    """Load the starter pack into ./.medkg-demo (or --home), answer questions, train embeddings, and serve."""
     from medkg.workspace.demo import QUESTIONS, demo_workspace
 
+    folder = session.home or Path(".medkg-demo")
     with demo_workspace(folder, session.bars) as workspace:
-        for question in QUESTIONS:
-            if not session.json:
-                say(f"\n> {question}")
-            session.show(workspace.ask(question), lambda answer, asked=question: print_answer(answer, asked))  # type: ignore[misc]
-        if report := workspace.embed.train(epochs=40):
-            session.show(report, print_training)
-        files = [str(file) for file in workspace.embed.export(folder / "vectors.parquet")]
-        hint = f"\nWrote {files[0]}\nAsk your own: medkg --home {folder} ask QUESTION"
-        session.show({"files": files}, lambda _: say(hint))
+        answers = {question: workspace.ask(question) for question in QUESTIONS}
+        session.bars.stop()
+        for question, answer in () if session.json else answers.items():
+            say(f"\n> {question}")
+            print_answer(answer, question)
+        report = workspace.embed.train(epochs=40)
+        file = workspace.embed.export(folder / "vectors.parquet")[0]
+        hint = f"\nTrained embeddings, and wrote {file}\nAsk your own: medkg --home {folder} ask QUESTION"
+        session.show({"answers": answers, "training": report, "file": str(file)}, lambda _: say(hint))
         if serve:
             _serve(session, workspace, _LOOPBACK, port)
 

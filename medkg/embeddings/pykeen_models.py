@@ -81,7 +81,7 @@ def fit_pykeen(
             progress("Training", epoch, settings.epochs)
 
     progress("Training", 0, settings.epochs)
-    run_loop(model, factory, settings, Recorder())
+    run_loop(model, factory, settings, Recorder())  # type: ignore[no-untyped-call]
     if len(split.valid):
         shape = len(snapshot.keys), len(snapshot.relations), device
         known = TripleIndex(np.vstack([split.train, split.valid, split.test]), *shape)

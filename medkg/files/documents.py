@@ -4,6 +4,7 @@ import datetime
 import gzip
 import io
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -81,7 +82,7 @@ def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
         if _JSON_START.match(document.text) or {".json", ".jsonl"} & set(map(str.lower, path.suffixes)):
             _parse_json(document)
         else:
-            rows = ((line, list(map(str.strip, cells))) for line, cells in split_rows(document.text))
+            rows = ((line, list(map(str.strip, cells))) for line, cells in split_rows(_tidy(document.text)))
             document.grid = [Row(line, cells) for line, cells in rows if any(cells)]  # type: ignore[arg-type]
     except RowError as error:
         raise document.error(error.line, error.cause) from None
@@ -90,18 +91,18 @@ def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
 
 def to_cell(value: Any) -> Cell:
     """A typed value as the text that a CSV of the same table would hold."""
-    match value:
-        case str():
-            return value.strip()
-        case None:
-            return ""
-        case list():
-            return [text for item in value if (text := _scalar(item))]
-    return _scalar(value)
+    return [text for item in value if (text := _scalar(item))] if isinstance(value, list) else _scalar(value)
+
+
+def _tidy(text: str) -> str:
+    """Text without the invisible differences that would make two names of one."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u200b", "").replace("\0", "")
 
 
 def _scalar(value: Any) -> str:
     match value:
+        case str():
+            return _tidy(value).strip()
         case None:
             return ""
         case float() if value != value:

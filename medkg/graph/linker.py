@@ -82,7 +82,7 @@ def _stands_alone(folded: str, start: int, end: int, boundaries: set[int]) -> bo
     if inside_latin_word(folded, start) or inside_latin_word(folded, end):
         return False
     aligned = (start in boundaries) + (end in boundaries)
-    return aligned >= {1: 2, 2: 2, 3: 1}.get(end - start, 0)
+    return aligned >= {1: 2, 2: 1}.get(end - start, 0)
 
 
 def _is_junk(written: str, sense: Sense) -> bool:

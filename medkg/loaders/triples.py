@@ -1,6 +1,8 @@
 """Tables of triples, with or without labels and a header. A `retract` column makes rows remove facts."""
 
 import math
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -69,10 +71,23 @@ def read_bare(document: Document, hints: Hints) -> Iterator[Record] | None:
         raise document.error(
             document.rows[start].line, f"cannot tell the columns apart; add a header: {','.join(layout)}"
         )
-    if document.rows[start].line == 0 or header_key(relations[0]) in map(header_key, ("relation", *_RELATIONS[1:])):
-        start += 1
+    start += _is_header(document, document.rows[start], layout)
     table = Table(document, document.rows[start:], {field: at for at, field in enumerate(layout)}, {})
     return _records(table, hints, titles=document.rows[:start])
+
+
+def _is_header(document: Document, row: Row, layout: tuple[str, ...]) -> bool:
+    """Whether the first row is a header of which only the relation is known, such as 疾病,关系,内容."""
+    known = {header_key(name): field for field, names in _COLUMNS.items() for name in (field, *names) if len(name) > 1}
+    found = {at: known[key] for at, key in enumerate(map(header_key, row.cells)) if key in known}
+    if len(found) < 2 and "relation" not in found.values():
+        return row.line == 0  # Parquet always has a header.
+    if found != {layout.index("relation"): "relation"}:
+        absent = next((field for field in _TRIPLE if field not in found.values()), "head")
+        raise document.error(
+            row.line, f"the header has no column for the {absent}; name it with --column {absent}=HEADER"
+        )
+    return True
 
 
 def _width(row: Row) -> int:
@@ -109,7 +124,11 @@ def _properties(table: Table, entry: Entry) -> dict[str, object]:
     properties = properties_of(entry)
     if "weight" in properties:
         try:
-            if not math.isfinite(weight := float(properties["weight"])):
+            # 0,5 is a half; 1,500 could be either of two numbers.
+            written = re.sub(
+                r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", unicodedata.normalize("NFKC", properties["weight"])
+            )
+            if not math.isfinite(weight := float(written)):
                 raise ValueError
         except (TypeError, ValueError):
             cause = f"weight must be a number such as 0.5, and is {properties['weight']!r}"

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import combinations
 
+import numpy as np
+
 from medkg.errors import InputError
 from medkg.graph.linker import Linker, Mention, check_text
 from medkg.graph.provenance import as_texts, property_sources
@@ -78,6 +80,7 @@ class _Inquiry:
     facts: dict[tuple[str, str, str], Fact] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     english: dict[str, str] = field(default_factory=dict)
+    conflicts: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.graph = self.linker.snapshot
@@ -94,21 +97,27 @@ class _Inquiry:
             topics = [t for t in topics if t not in (intents.UNSAFE_TREATMENTS, intents.DRUGS, intents.TREATMENTS)]
             if not topics:
                 return
-        reverse = intents.asks_for_diseases(masked)
-        if reverse and not mentions and (products := self._products(masked)):
-            subjects = [{"Drug": node} for node in products]
+        reverse = intents.diseases_asked(masked)
+        # Who must not take a drug is never answered with the diseases that it treats.
+        if reverse and intents.asks_what_to_avoid(masked) and not any("Food" in nodes for nodes in subjects):
+            self._note("no_such_facts")
+            return
+        if reverse and not mentions:
+            subjects = [{"Drug": node} for node in self._products(masked)]
 
         answered = not reverse and self._pairs(subjects, topics, masked)
         if not answered:
             answered = any([self._topic(nodes, topic) for nodes in subjects for topic in topics])  # noqa: C419
         if reverse and (not answered or topics == [intents.DESCRIPTION]):
-            answered |= self._diseases_of(subjects)
+            answered |= self._diseases_of(subjects, reverse)
         elif not answered and len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects):
-            answered = self._diseases_of(subjects)
+            answered = self._diseases_of(subjects, intents.DISEASES_OF)
         if not answered and not self.notes:
             self._note("no_topic" if subjects else "no_subject" if self.graph.keys else "empty_graph")
         elif not answered and subjects:
             self._note("no_topic")
+        if self.conflicts:
+            self._note("conflict", pairs=", ".join(self.conflicts))
         if any(fact.relation == "TREATED_WITH" for fact in self.facts.values()):
             self._note("unchecked_drugs")
 
@@ -170,19 +179,17 @@ class _Inquiry:
             self._none_recorded(node, topic)
         return True
 
-    def _diseases_of(self, subjects: list[dict[str, int]]) -> bool:
+    def _diseases_of(self, subjects: list[dict[str, int]], topics: dict[str, Topic]) -> bool:
         """Diseases that lead to the subjects: those that match most first, then the best recorded."""
         groups: list[Ids] = []
         for nodes in subjects:
-            if label := next((label for label in intents.DISEASES_OF if label in nodes), None):
-                topic = intents.DISEASES_OF[label]
-                found = [self.graph.incoming(nodes[label], relation) for relation in topic.incoming]
-                groups += found
-                if not any(map(len, found)):
-                    self._none_recorded(nodes[label], topic)
+            if label := next((label for label in topics if label in nodes), None):
+                groups.append(np.vstack([self.graph.incoming(nodes[label], name) for name in topics[label].incoming]))
+                if not len(groups[-1]):
+                    self._none_recorded(nodes[label], topics[label])
                 elif label == "Symptom":
                     self._note("not_a_diagnosis")
-        matches = Counter(head for edges in groups for head in edges[:, 0].tolist())
+        matches = Counter(head for edges in groups for head in set(edges[:, 0].tolist()))
         degrees = self.graph.degrees
         for head in sorted(matches, key=lambda head: (-matches[head], -degrees[head], head))[:_MAX_DISEASES]:
             for edges in groups:
@@ -196,7 +203,7 @@ class _Inquiry:
             name = self.graph.relations[relation]
             self._add(Fact(self._noted(head), name, self._noted(tail), self.graph.source_lists[sources]))
             if name in _OPPOSITE and tail in self.graph.outgoing(head, _OPPOSITE[name])[:, 2]:
-                self._note("conflict", food=self._name(tail), name=self._name(head))
+                self.conflicts[f"{self._name(head)} – {self._name(tail)}"] = None
         return len(edges)
 
     def _add(self, fact: Fact) -> None:

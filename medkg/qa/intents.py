@@ -36,7 +36,9 @@ DISEASES_OF = {
     "Department": Topic("收治的疾病", "diseases that it sees", "Department", incoming=("IN_DEPARTMENT",)),
     "BodyPart": Topic("相关疾病", "diseases that affect it", "BodyPart", incoming=("AFFECTS",)),
 }
+_HARMED = Topic("忌吃它的疾病", "diseases that it harms", "Food", incoming=("SHOULD_AVOID",))
 
+_CLAUSES = re.compile("[,;。?!]")
 _WHAT = "(?:什么|啥|哪些|哪种|何种|哪类)"
 _AVOID = re.compile(
     r"(?<!能)不能|(?<!可)(?<!可以)不可|不宜|不要|不该|不应|不得|不许|不适合|不建议|不推荐|[吃喝用].{0,6}不好|不[吃喝用]|别[吃喝用]|少[吃喝用]|勿"
@@ -121,7 +123,7 @@ def topics_asked(masked: str) -> list[Topic]:
     if _SIDE_EFFECTS.search(masked):
         return [Topic("不良反应", "side effects", "Drug", outgoing=("HAS_SIDE_EFFECT",))]
     topics = [topic for pattern, topic in _PLAIN if pattern.search(masked)]
-    for clause in re.split("[,;。?!]", masked):
+    for clause in _CLAUSES.split(masked):
         advice = _advice_asked(clause)
         # After a request for drugs, a bare "and what should not be taken?" is about drugs too.
         topics += [UNSAFE_TREATMENTS] if DRUGS in topics and BAD_FOODS in advice and "食" not in clause else advice
@@ -142,5 +144,13 @@ def _advice_asked(clause: str) -> list[Topic]:
     return []
 
 
-def asks_for_diseases(masked: str) -> bool:
-    return _REVERSE.search(masked) is not None
+def diseases_asked(masked: str) -> dict[str, Topic]:
+    """If the question asks for diseases, the topic that leads to them from a node of each label."""
+    if not _REVERSE.search(masked):
+        return {}
+    return DISEASES_OF | {"Food": _HARMED} if asks_what_to_avoid(masked) else DISEASES_OF
+
+
+def asks_what_to_avoid(masked: str) -> bool:
+    """Whether the clause that asks for diseases is negative; "咳嗽不停，是什么病" is not."""
+    return any(_AVOID.search(clause) and _REVERSE.search(clause) for clause in _CLAUSES.split(masked))

@@ -41,8 +41,8 @@ _MESSAGES = {
         "The graph records nothing between {first} and {second}. That does not make it safe or suitable.",
     ),
     "conflict": (
-        "来源有矛盾：“{food}”对“{name}”既被列为宜吃，又被列为忌吃。",
-        "The sources conflict: {food} is listed as both good and bad for {name}.",
+        "来源有矛盾，以下食物既被列为宜吃，又被列为忌吃：{pairs}。",
+        "The sources conflict, listing a food as both good and bad: {pairs}.",
     ),
     "unchecked_drugs": (
         "未核对剂量、相互作用、禁忌、过敏、孕期或年龄；用药前请咨询医生或药师。",

@@ -18,7 +18,7 @@ def demo_workspace(home: Path, progress: Progress = silent) -> Iterator[Workspac
     with Workspace(home, graph="", progress=progress) as workspace:
         marker = workspace.home.root / "demo"
         if not marker.exists() and (workspace.home.graph.exists() or workspace.home.models.exists()):
-            raise InputError(f"{home} is a workspace in use; give the demo a folder of its own with --folder")
+            raise InputError(f"{home} is a workspace in use; give the demo a folder of its own with --home")
         marker.touch()
         workspace.load(STARTER_PACK, source=STARTER_SOURCE, replace=True)
         yield workspace
