@@ -41,9 +41,11 @@ def with_images(chosen):
 
 
 def default(chosen):
-    extra = with_images(chosen)
-    for name in ("S/I/T", "S/I"):
-        trained(chosen, f"default, {name}", "--modalities", ABLATION[name], extra=extra)
+    trained(chosen, "default", extra=with_images(chosen))
+
+
+def no_text(chosen):
+    trained(chosen, "default without text", "--modalities", ABLATION["S/I"], extra=with_images(chosen))
 
 
 def ablation(chosen):
@@ -57,8 +59,12 @@ def ablation(chosen):
         trained(chosen, flags[0], *flags, "--epochs=50", extra=extra)
 
 
-def standard(chosen):
-    trained(chosen, "100 epochs", "--epochs=100", split="FB15k-237")
+def fb15k(chosen):
+    flags = "--epochs=48", "--steps=16", "--negatives=512", "--dropout=0.6", "--weight-decay=1"
+    trained(chosen, " ".join(flags), *flags, split="FB15k-237")
+
+
+def wn18rr(chosen):
     trained(chosen, "50 epochs", "--epochs=50", split="WN18RR")
 
 
@@ -92,4 +98,4 @@ def pykeen(chosen):
 
 
 if __name__ == "__main__":
-    options(__doc__, {"default": default, "pykeen": pykeen, "standard": standard, "ablation": ablation})
+    options(__doc__, {part.__name__: part for part in (default, no_text, ablation, fb15k, wn18rr, pykeen)})

@@ -28,8 +28,11 @@ def train(
     neighbours: Annotated[bool | None, Option(help="Build structure vectors from neighbours.")] = None,
     dimension: int | None = None,
     epochs: int | None = None,
+    steps: Annotated[int | None, Option(help="Updates an epoch.")] = None,
     negatives: int | None = None,
     learning_rate: float | None = None,
+    weight_decay: float | None = None,
+    dropout: float | None = None,
     seed: int | None = None,
     snapshot: SnapshotFile = None,
     device: Device = None,
@@ -39,7 +42,8 @@ def train(
         report = workspace.embed.train(
             model, valid=valid, snapshot=snapshot, device=device, modalities=modalities, text_encoder=text_encoder,
             image_encoder=image_encoder, neighbours=neighbours, dimension=dimension, epochs=epochs,
-            negatives=negatives, learning_rate=learning_rate, seed=seed,
+            steps=steps, negatives=negatives, learning_rate=learning_rate, weight_decay=weight_decay, dropout=dropout,
+            seed=seed,
         )  # fmt: skip
     if report:
         session.show(report, _print_training)
