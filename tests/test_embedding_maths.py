@@ -14,6 +14,7 @@ from medkg.embeddings.index import TripleIndex
 from medkg.embeddings.losses import Objective
 from medkg.embeddings.model import MultimodalModel, inputs_for
 from medkg.embeddings.ranking import metrics, ranks
+from medkg.embeddings.sampling import Sampler
 from medkg.embeddings.scoring import EnergyScorer
 from medkg.embeddings.settings import settings_for
 from medkg.embeddings.split import distinct, hold_out
@@ -177,3 +178,14 @@ def test_the_noise_filter_drops_a_stray_image():
     alike = np.array([[1, 0.1, 0], [1, -0.1, 0], [1, 0, 0]], np.float32)
     np.testing.assert_allclose(merge_images(np.vstack([alike, [[0, 0, 1]]])), [1, 0, 0], atol=1e-6)
     np.testing.assert_array_equal(merge_images(alike[:1]), alike[0])
+
+
+def test_weighted_negatives_stand_for_their_whole_pool():
+    torch.manual_seed(0)
+    triples = distinct(np.random.default_rng(0).zipf(1.5, size=(600, 3)) % [100, 1, 100])
+    allowed, labels = torch.ones(2, 1, dtype=torch.bool), torch.zeros(100, dtype=torch.long)
+    sampler = Sampler(TripleIndex(triples, 100, 1, CPU), allowed, labels, 30, uniform=False)
+    chunks = [next(sampler.chunks(torch.tensor([0]))) for _ in range(1000)]
+    assert all(len(chunk.negatives) == 30 and (chunk.negatives.diff() > 0).all() for chunk in chunks)
+    estimates = [(chunk.negatives * chunk.log_weights.exp()).sum().item() for chunk in chunks]
+    assert np.mean(estimates) == pytest.approx(sum(range(100)), rel=0.03)

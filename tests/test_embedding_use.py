@@ -113,19 +113,18 @@ def test_a_later_node_gets_a_vector_and_old_nodes_keep_theirs(embedded, write, m
     embedded.load(write("clusters.csv", TABLE))
     embedded.embed.train(model, dimension=32, epochs=16)
     before = dict(zip(*embedded.embed.vectors(), strict=True))
+    embedded.load(write("n.csv", "label,name\nDisease,lone of eee\n"))
+    assert embedded.embed.similar("lone of eee", top=1)[0].name.endswith("eee")
     linked = "".join(
         f"Disease,newcomer,HAS_SYMPTOM,Symptom,s2-{n}\nDisease,newcomer,NEEDS_CHECK,Check,c2-{n}\n" for n in range(5)
     )
-    embedded.load(
-        write("new.csv", TYPED + linked + "Gene,g,NEW,Gene,h\n"), write("n.csv", "label,name\nDisease,lone of eee\n")
-    )
+    embedded.load(write("new.csv", TYPED + linked + "Gene,g,NEW,Gene,h\n"))
     after = dict(zip(*embedded.embed.vectors(), strict=True))
     assert (
         all((after[key] == vector).all() for key, vector in before.items())
         and np.isfinite(after[NodeKey("Gene", "g")]).all()
     )
     assert embedded.embed.similar("newcomer", top=1)[0].name.endswith("ccc")
-    assert embedded.embed.similar("lone of eee", top=1)[0].name.endswith("eee")
     assert embedded.embed.predict("newcomer", "HAS_SYMPTOM", top=1)[0].tail in ("s2-5", "s2-6")
 
 

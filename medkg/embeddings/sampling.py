@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from medkg.embeddings.index import TripleIndex
 
-_QUERIES_A_CHUNK = 2048
+_QUERIES_A_CPU_CHUNK, _QUERIES_A_GPU_CHUNK = 2048, 65_536
 _FEW_QUERIES = 256
 _UNSEEN_WEIGHT = 0.1
 
@@ -42,10 +42,11 @@ class Sampler:
     def chunks(self, targets: Tensor) -> Iterator[Chunk]:
         keys, query_of, sizes = self._index.keys[targets].unique_consecutive(return_inverse=True, return_counts=True)
         relation, bounds, start = keys // self._index.nodes, pad(sizes.cumsum(0), (1, 0)).cpu(), 0
+        size = _QUERIES_A_GPU_CHUNK if keys.is_cuda else _QUERIES_A_CPU_CHUNK
         for relations, count in self._runs(relation.bincount().tolist()):
             drawn = self._draw(relations)
-            for first in range(start, start + count, _QUERIES_A_CHUNK):
-                last = min(first + _QUERIES_A_CHUNK, start + count)
+            for first in range(start, start + count, size):
+                last = min(first + size, start + count)
                 rows = slice(int(bounds[first]), int(bounds[last]))
                 present, relation_of = relation[first:last].unique_consecutive(return_inverse=True)
                 yield Chunk(keys[first:last], present, relation_of, targets[rows], query_of[rows] - first, *drawn)

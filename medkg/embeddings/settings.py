@@ -66,6 +66,8 @@ def settings_for(model: str, **options: Any) -> Settings:
             raise InputError(f"{name} must be above 0")
     if settings.steps < 2 or min(settings.seed, settings.weight_decay) < 0 or not 0 <= settings.dropout <= 0.99:
         raise InputError("steps must be at least 2, the seed and weight decay at least 0, and dropout from 0 to 0.99")
+    if settings.neighbours and model.startswith(PYKEEN):
+        raise InputError("PyKEEN's models have no neighbour encoder")
     if model == "rotate" and settings.dimension % 2:
         raise InputError("rotate turns pairs of coordinates, so its dimension must be even")
     return replace(settings, modalities=tuple(name for name in MODALITIES if name in settings.modalities))

@@ -86,7 +86,8 @@ class Trainer:
     def train_epoch(self, epoch: int) -> float:
         """Predict every edge once in each direction. Returns the mean loss."""
         settings, team = self.settings, self.team
-        steps = max(min(settings.steps, self._index.size) // team.size, 1)
+        # Ranks split each step's batch, so their number changes neither the batch nor the number of updates.
+        steps = max(min(settings.steps, self._index.size // team.size), 1)
         # Randomness depends on the seed and the epoch alone, so a resumed run repeats an unbroken one.
         seeds = np.random.SeedSequence([settings.seed, epoch]).generate_state(1 + team.size).tolist()
         torch.manual_seed(seeds[0])
