@@ -7,6 +7,7 @@ import sys
 import tarfile
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -100,8 +101,16 @@ def _standard_nodes(source, name, files):
     """Every entity, also those that only the test set has, so that no test triple is left out."""
     with tarfile.open(source / f"{name}.tar.gz") as archive:
         texts = {part: archive.extractfile(f"{part}.txt").read().decode() for part in PARTS}
-    for part, text in texts.items():
-        files[part].write_text("head\trelation\ttail\n" + text, encoding="utf-8", newline="")
     described = dict(line.split("\t", 1) for line in (source / "entity2text.txt").read_text("utf-8").splitlines())
-    entities = sorted({end for text in texts.values() for line in text.splitlines() for end in line.split()[::2]})
-    return pl.DataFrame({"name": entities, "description": [described.get(entity, "") for entity in entities]})
+    triples = {part: [line.split() for line in text.splitlines()] for part, text in texts.items()}
+    entities = sorted({end for rows in triples.values() for row in rows for end in row[::2]})
+    names, uses = {entity: entity for entity in entities}, Counter()
+    if name == "FB15k-237":  # Its text is each entity's name; WN18RR's is a description.
+        for entity in entities:
+            text = " ".join(described.pop(entity, entity).replace('"', " ").split())
+            uses[text] += 1
+            names[entity] = text if uses[text] == 1 else f"{text} #{uses[text]}"
+    for part, rows in triples.items():
+        lines = (f"{names[head]}\t{relation}\t{names[tail]}\n" for head, relation, tail in rows)
+        files[part].write_text("head\trelation\ttail\n" + "".join(lines), encoding="utf-8", newline="")
+    return pl.DataFrame({"name": list(names.values()), "description": [described.get(entity, "") for entity in names]})
