@@ -68,8 +68,8 @@ def wn18rr(chosen):
     trained(chosen, "50 epochs", "--epochs=50", split="WN18RR")
 
 
-def pykeen(chosen):
-    """Each model gets short trials, and then 10 minutes on a CPU or 40 s on a GPU with the best of them."""
+def against(chosen, name):
+    """The test MRR of a PyKEEN model: short trials, then 10 minutes on a CPU or 40 s on a GPU with the best of them."""
     peer = Peer(*numbered(*prepared(chosen, "medical")), torch.device(chosen.device))
     limit, scale = (600, 1) if chosen.device == "cpu" else (40, 8)
     grid = [
@@ -78,24 +78,32 @@ def pykeen(chosen):
         for margin in (None, 3.0)
         for rate in (0.003, 0.02)
     ]
-    reached = {}
-    for name in ("TransH", "RotatE"):
-        scores = []
-        for setting in grid:
-            model, _ = peer.train(name, limit * TRIAL_SHARE, **setting)
-            scores.append(peer.evaluate(model, peer.split.valid[:TRIAL_TRIPLES])["mrr"])
-            report(f"PyKEEN {name}, trial", **setting, valid_mrr=scores[-1])
-        best = grid[np.argmax(scores)]
-        # A rate that wins a short trial is too high for a long run, so it decays to nothing, as ours does.
-        model, rate = peer.train(name, limit, decay=True, **best)
-        reached[name] = peer.evaluate(model, peer.split.test)
-        report(f"PyKEEN {name}, {limit} s", **best, epochs=rate * limit / len(peer.split.train), **reached[name])
-    for epochs in (4, 8, 12, 20, 40):
+    scores = []
+    for setting in grid:
+        model, _ = peer.train(name, limit * TRIAL_SHARE, **setting)
+        scores.append(peer.evaluate(model, peer.split.valid[:TRIAL_TRIPLES])["mrr"])
+        report(f"PyKEEN {name}, trial", **setting, valid_mrr=scores[-1])
+    best = grid[np.argmax(scores)]
+    # A rate that wins a short trial is too high for a long run, so it decays to nothing, as ours does.
+    model, rate = peer.train(name, limit, decay=True, **best)
+    reached = peer.evaluate(model, peer.split.test)
+    report(f"PyKEEN {name}, {limit} s", **best, epochs=rate * limit / len(peer.split.train), **reached)
+    return limit, reached["mrr"]
+
+
+def pykeen_rotate(chosen):
+    against(chosen, "RotatE")
+
+
+def pykeen_transh(chosen):
+    limit, theirs = against(chosen, "TransH")
+    for epochs in (8, 16, 32):
         elapsed, mrr = trained(chosen, f"{epochs} epochs", f"--epochs={epochs}")
-        if mrr >= reached["TransH"]["mrr"]:
+        if mrr >= theirs:
             report("time to PyKEEN TransH's MRR", pykeen_s=limit, medkg_s=elapsed, share=elapsed / limit)
             break
 
 
 if __name__ == "__main__":
-    options(__doc__, {part.__name__: part for part in (default, no_text, ablation, fb15k, wn18rr, pykeen)})
+    parts = default, no_text, ablation, fb15k, wn18rr, pykeen_rotate, pykeen_transh
+    options(__doc__, {part.__name__: part for part in parts})

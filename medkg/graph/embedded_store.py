@@ -5,6 +5,7 @@ import shutil
 import threading
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from arcadedb_embedded.type_conversion import convert_java_to_python
 
 from medkg.errors import StoreError
 from medkg.files.atomic import write_bytes
+from medkg.graph import statements
 from medkg.graph.jvm import start_jvm
 from medkg.graph.schema import check_type_length
 from medkg.graph.store import READ_ONLY, Parameters, Row, Run, Store, StoreBusyError
@@ -81,6 +83,19 @@ class EmbeddedStore(Store):
                     yield
                 finally:
                     self._database = None
+
+    @contextmanager
+    def warming_up(self) -> Iterator[None]:
+        """The first query loads most of the engine's classes, which takes about a second."""
+
+        def first_query() -> None:
+            with self.held(wait=False):
+                self.read(statements.READ_HEADER)
+
+        start_jvm()
+        with ThreadPoolExecutor(1) as background:
+            background.submit(first_query)  # Whatever fails here fails again, and is reported, in the first real use.
+            yield
 
     def _queue(self, wait: bool) -> AbstractContextManager[object]:
         try:

@@ -70,6 +70,10 @@ def nodes_from_source(label: str) -> str:
     return f"MATCH (n:{_quoted(label)}) WHERE $source IN n.sources {_NODE}"
 
 
+def node_ids(label: str) -> str:
+    return f"{_named(label)} RETURN name, elementId(n) AS id"
+
+
 def connected_nodes(label: str) -> str:
     return f"{_named(label)} MATCH (n)--() RETURN DISTINCT n.name AS name"
 
@@ -94,11 +98,11 @@ def edges_from_source(label: str) -> str:
     return f"MATCH (a:{_quoted(label)})-[r]->(b) WHERE $source IN r.sources {_EDGE}"
 
 
-def create_fans(head: str, relation: str, tail: str) -> str:
-    """Edges that have only sources, a row a head: thrice as fast as `create_edges` on the embedded engine."""
+def create_fans(relation: str) -> str:
+    """Edges that have only sources, by node id and a row a head: four times as fast as `create_edges` when embedded."""
     return (
-        f"UNWIND $rows AS row MATCH (a:{_quoted(head)} {{name: row[0]}}) UNWIND row[1] AS name "
-        f"MATCH (b:{_quoted(tail)} {{name: name}}) CREATE (a)-[:{_quoted(relation)} {{sources: row[2]}}]->(b)"
+        "UNWIND $rows AS row MATCH (a) WHERE elementId(a) = row[0] UNWIND row[1] AS tail "
+        f"MATCH (b) WHERE elementId(b) = tail CREATE (a)-[:{_quoted(relation)} {{sources: row[2]}}]->(b)"
     )
 
 

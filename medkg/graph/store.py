@@ -46,6 +46,11 @@ class Store(ABC):
         """Keep the store at hand for several calls. Without `wait`, raise `StoreBusyError` rather than queue."""
         yield
 
+    @contextmanager
+    def warming_up(self) -> Iterator[None]:
+        """Get ready in the background, while the caller does work that needs no store."""
+        yield
+
     def plain(self, value: Any) -> Any:
         """A result as JSON values, the same from both engines.
 

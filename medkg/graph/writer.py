@@ -55,7 +55,7 @@ def apply(
             return plan()[1]
         with _sole_writer(store, labels) as commit:
             before, outcome = plan()
-            _write_additions(commit, before, outcome.after, progress)
+            _write_additions(store, commit, before, outcome.after, progress)
             outcome.removed.nodes -= _write_removals(store, commit, before, outcome.after, progress)
         return outcome
 
@@ -107,7 +107,7 @@ def _sole_writer(store: Store, labels: set[str]) -> Iterator[_Commit]:
     commit(statements.END_WRITING, {"labels": sorted(catalog.count_nodes(store).keys() & owned)})
 
 
-def _write_additions(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
+def _write_additions(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
     created: _Groups = defaultdict(list)
     updated: _Groups = defaultdict(list)
     for node, new in after.nodes.items():
@@ -123,12 +123,12 @@ def _write_additions(commit: _Commit, before: Portion, after: Portion, progress:
         if before.retractions.get(key) != retracted
     ]
     _send(commit, "Retracting", lambda: statements.PUT_RETRACTIONS, {(): retractions}, _NODES_A_BATCH, progress)
-    _write_edges(commit, before, after, progress)
+    _write_edges(store, commit, before, after, progress)
     # Texts come last: the embedded engine rewrites a node when its edges change, and a small one is quicker.
     _send(commit, "Describing nodes", statements.update_nodes, updated, _NODES_A_BATCH, progress)
 
 
-def _write_edges(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
+def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
     fans: _Groups = defaultdict(list)
     created: _Groups = defaultdict(list)
     updated: _Groups = defaultdict(list)
@@ -145,9 +145,28 @@ def _write_edges(commit: _Commit, before: Portion, after: Portion, progress: Pro
             created[types].append((head, tail, new))
         elif old != new:
             updated[types].append((head, tail, old.get("sources", []), _changes(old, new)))
-    _send(commit, "Adding edges", statements.create_fans, fans, _FANS_A_BATCH, progress)
+    _send(commit, "Adding edges", statements.create_fans, _by_id(store, fans), _FANS_A_BATCH, progress)
     _send(commit, "Adding edges with properties", statements.create_edges, created, _EDGES_A_BATCH, progress)
     _send(commit, "Updating edges", statements.update_edges, updated, _EDGES_A_BATCH, progress)
+
+
+def _by_id(store: Store, fans: _Groups) -> _Groups:
+    """Fans by relation, with the store's ids for names, so that each node is looked up once and not once an edge."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for (head_label, _, tail_label), rows in fans.items():
+        names[head_label].update(head for head, _, _ in rows)
+        names[tail_label].update(*(tails for _, tails, _ in rows))
+    ids = {
+        label: {row["name"]: row["id"] for row in read_named(store, statements.node_ids(label), list(group))}
+        for label, group in names.items()
+    }
+    if any(len(ids[label]) < len(group) for label, group in names.items()):
+        raise StoreError("another client removed nodes during this load; repeat the command")
+    numbered: _Groups = defaultdict(list)
+    for (head_label, relation, tail_label), rows in fans.items():
+        head_ids, tail_id = ids[head_label], ids[tail_label].__getitem__
+        numbered[relation,] += [(head_ids[head], list(map(tail_id, tails)), sources) for head, tails, sources in rows]
+    return numbered
 
 
 def _write_removals(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> int:

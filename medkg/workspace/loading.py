@@ -46,9 +46,10 @@ def load(
         raise InputError("name at least one file or folder to load")
     skips = Skips()
     readings: dict[str, Reading] = {}
-    for path in paths:
-        name = source_name(path) if source is None else source
-        readings.setdefault(name, Reading(name, hints, skips)).read(path, progress)
+    with store.warming_up():
+        for path in paths:
+            name = source_name(path) if source is None else source
+            readings.setdefault(name, Reading(name, hints, skips)).read(path, progress)
     contributions = [reading.contribution for reading in readings.values()]
 
     with store.held():
