@@ -4,6 +4,9 @@ import random
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
 
 import py2neo
 
@@ -47,16 +50,23 @@ def _row_by_row(uri, graph):
 
 
 def embedded(chosen):
-    xywy = chosen.data / "kg" / "xywy"
-    with tempfile.TemporaryDirectory() as bare, tempfile.TemporaryDirectory() as home:
-        theirs = _bare_merge(Workspace(bare, "").store, read(xywy))
-        ours, megabytes, _ = medkg("--home", home, "--graph", "", "load", xywy)
-        report("embedded", bare_merge_s=theirs, medkg_s=ours, ratio=ours / theirs, medkg_mb=megabytes)
-        _other_commands(chosen, "embedded", "--home", home, "--graph", "")
+    """Three rounds, each side in a fresh process, so that no JVM goes on compiling while the other is timed."""
+    xywy, theirs, ours = chosen.data / "kg" / "xywy", [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for turn in range(3):
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                theirs.append(process.submit(_bare_merge, f"{folder}/bare{turn}", xywy).result())
+            where = "--home", f"{folder}/home{turn}", "--graph", ""
+            elapsed, megabytes, _ = medkg(*where, "load", xywy)
+            ours.append(elapsed)
+            report("embedded", bare_merge_s=theirs[-1], medkg_s=elapsed, medkg_mb=megabytes)
+        report("embedded, medians", ratio=median(ours) / median(theirs))
+        _other_commands(chosen, "embedded", *where)
 
 
-def _bare_merge(store, graph):
+def _bare_merge(home, xywy):
     """Only the edges are timed: their nodes and indexes are there, the JVM is warm, and nothing is parsed."""
+    store, graph = Workspace(home, "").store, read(xywy)
     names, pairs = defaultdict(list), defaultdict(list)
     for label, name in graph.nodes:
         names[label].append(name)

@@ -143,7 +143,7 @@ def _properties(element: Any) -> dict[str, Any]:
 
 def _to_java(parameters: Parameters | None) -> Any:
     """One JSON text crosses into Java far faster than a batch of values does one by one."""
-    text = orjson.dumps(dict(parameters or {})).decode()
+    text = jpype.JString(orjson.dumps(dict(parameters or {})), "UTF-8")
     return jpype.JClass("com.arcadedb.serializer.json.JSONObject")(text).toMap()
 
 
