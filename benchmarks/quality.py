@@ -40,23 +40,13 @@ def with_images(chosen):
     return [("mrr_touching_images", file)]
 
 
-def default(chosen):
-    trained(chosen, "default", extra=with_images(chosen))
-
-
-def no_text(chosen):
-    trained(chosen, "default without text", "--modalities", ABLATION["S/I"], extra=with_images(chosen))
-
-
 def ablation(chosen):
-    """At a third of the default epochs, the same for all."""
+    """The default is transh with S/I/T."""
     extra = with_images(chosen)
     for model, name in itertools.product(("transh", "paper"), ABLATION):
-        trained(
-            chosen, f"{model}, {name}", "--model", model, "--modalities", ABLATION[name], "--epochs=50", extra=extra
-        )
+        trained(chosen, f"{model}, {name}", "--model", model, "--modalities", ABLATION[name], extra=extra)
     for flags in (["--model=transe"], ["--model=rotate"], ["--no-neighbours"]):
-        trained(chosen, flags[0], *flags, "--epochs=50", extra=extra)
+        trained(chosen, flags[0], *flags, extra=extra)
 
 
 def fb15k(chosen):
@@ -65,7 +55,7 @@ def fb15k(chosen):
 
 
 def wn18rr(chosen):
-    trained(chosen, "50 epochs", "--epochs=50", split="WN18RR")
+    trained(chosen, "default", split="WN18RR")
 
 
 def against(chosen, name):
@@ -105,5 +95,5 @@ def pykeen_transh(chosen):
 
 
 if __name__ == "__main__":
-    parts = default, no_text, ablation, fb15k, wn18rr, pykeen_rotate, pykeen_transh
+    parts = ablation, fb15k, wn18rr, pykeen_rotate, pykeen_transh
     options(__doc__, {part.__name__: part for part in parts})

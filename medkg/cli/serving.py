@@ -44,7 +44,7 @@ def demo(
         for question, answer in () if session.json else answers.items():
             say(f"\n> {question}")
             print_answer(answer, question)
-        report = workspace.embed.train(epochs=40)
+        report = workspace.embed.train()
         file = workspace.embed.export(folder / "vectors.parquet")[0]
         hint = f"\nTrained embeddings, and wrote {file}\nAsk your own: medkg --home {folder} ask QUESTION"
         session.show({"answers": answers, "training": report, "file": str(file)}, lambda _: say(hint))

@@ -18,7 +18,7 @@ class Settings:
     """`lexical` needs no download; a pretrained encoder is used beside it."""
     image_encoder: str = "timm/resnet18.a1_in1k"
     dimension: int = 150
-    epochs: int = 150
+    epochs: int = 50
     steps: int = 8
     """Updates an epoch. A batch is a share of the edges, so an epoch's time grows only as the graph does."""
     negatives: int = 256
