@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from medkg.cli.context import Session
+from medkg.cli.options import Device, SnapshotFile, Top
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
     from medkg.embeddings.prediction import Prediction
     from medkg.workspace.embedding import TrainingReport
 
-Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1... [a GPU if there is one]")]
-SnapshotFile = Annotated[Path | None, Option(help="Read the graph from a file that `medkg snapshot` wrote.")]
 Label = Annotated[str | None, Option(help="The node's label, where several have its name.")]
-Top = Annotated[int, Option(min=1, help="How many to show.")]
 
 
 def train(
@@ -130,3 +128,6 @@ def _print_predictions(predictions: list["Prediction"]) -> None:
         ("head", "relation", "tail", "score"), [(p.head, p.relation, p.tail, f"{p.score:.3f}") for p in predictions]
     )
     say("These are a model's predictions. No source states them, and they are not medical advice.")
+
+
+COMMANDS = (train, evaluate, similar, predict, export, plot)

@@ -12,7 +12,6 @@ import numpy as np
 
 from medkg.embeddings.settings import Settings
 from medkg.embeddings.split import Split
-from medkg.errors import InputError
 from medkg.graph.schema import NodeKey
 from medkg.graph.snapshot import Ids
 from medkg.learning.saving import Arrays, load_arrays, prefixed, save_arrays, under
@@ -74,8 +73,6 @@ class Trained:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        if not path.exists():
-            raise InputError("there are no embeddings in this workspace; run `medkg embed train`")
         arrays, card = load_arrays(path, "run `medkg embed train` again")
         return cls(
             settings=Settings(**card["settings"] | {"modalities": tuple(card["settings"]["modalities"])}),

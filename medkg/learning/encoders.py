@@ -17,6 +17,7 @@ from medkg.learning.vector_cache import Vectors
 _MAX_TOKENS = 128
 _IMAGES_A_BATCH = 32
 _DECODED_SIDE = 512
+_REMEDY = "Give {} a local folder, set HF_ENDPOINT to a mirror, or leave this out with --modalities."
 
 
 @dataclass
@@ -28,7 +29,7 @@ class TextEncoder:
     def _model(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        with _loading(self.name, "--text-encoder"):
+        with downloading(self.name, _REMEDY.format("--text-encoder")):
             model = SentenceTransformer(self.name, device=str(self.device))
         model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         return model.to(fast_dtype(self.device))
@@ -50,7 +51,7 @@ class ImageEncoder:
         from huggingface_hub import hf_hub_download
 
         local = Path(self.name).is_dir()
-        with _loading(self.name, "--image-encoder"):
+        with downloading(self.name, _REMEDY.format("--image-encoder")):
             config = Path(self.name, "config.json") if local else Path(hf_hub_download(self.name, "config.json"))
             if '"pretrained_cfg"' in config.read_text(encoding="utf-8"):
                 from timm import create_model
@@ -85,11 +86,9 @@ def _pooled(output: Any) -> Any:
 
 
 @contextmanager
-def _loading(name: str, option: str) -> Iterator[None]:
+def downloading(name: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Hub clients raise types of their own for each way in which a download can fail.
-        raise InputError(
-            f"cannot load the encoder {name!r}: {str(error).strip().splitlines()[0]}\n"
-            f"Give {option} a local folder, set HF_ENDPOINT to a mirror, or leave this out with --modalities."
-        ) from error
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot load the encoder {name!r}: {cause}\n{remedy}") from error

@@ -1,9 +1,10 @@
 """Models as one safetensors file: arrays and a JSON card, with no pickles, written whole or not at all."""
 
+import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import orjson
@@ -16,6 +17,26 @@ from medkg.files.atomic import write_bytes
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
+Model = TypeVar("Model")
+
+
+class Stored(Generic[Model]):
+    """A model that is read again only when its file has changed, so that a server picks up new training."""
+
+    def __init__(self, path: Path, load: Callable[[Path], Model], missing: str) -> None:
+        """`missing` is the message for when there is no file; it names the command that makes one."""
+        self.path, self._load, self._missing = path, load, missing
+        self._lock = threading.Lock()
+        self._loaded: tuple[tuple[int, int], Model] | None = None
+
+    def current(self) -> Model:
+        with self._lock:
+            if not self.path.exists():
+                raise InputError(self._missing)
+            status = self.path.stat()
+            if self._loaded is None or self._loaded[0] != (status.st_mtime_ns, status.st_size):
+                self._loaded = (status.st_mtime_ns, status.st_size), self._load(self.path)
+            return self._loaded[1]
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], card: Mapping[str, Any]) -> None:

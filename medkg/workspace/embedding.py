@@ -17,6 +17,7 @@ from medkg.errors import InputError
 from medkg.graph.lexicon import Lexicon
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.graph.snapshot import Snapshot
+from medkg.learning.saving import Stored
 
 if TYPE_CHECKING:
     from medkg.embeddings.features import Featuriser
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from medkg.learning.vector_cache import Vectors
     from medkg.workspace.workspace import PathLike, Workspace
 
+_MISSING = "there are no embeddings in this workspace; run `medkg embed train`"
 _TOO_SMALL = "the graph is so small that too little can be held out to evaluate"
 
 
@@ -46,7 +48,7 @@ class Embedder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.path = workspace.home.models / "embeddings.safetensors"
-        self._loaded: tuple[tuple[int, int] | None, Trained] | None = None
+        self._stored = Stored(self.path, Trained.load, _MISSING)
 
     def train(
         self,
@@ -228,10 +230,7 @@ class Embedder:
 
     def trained(self) -> Trained:
         """The saved model, read again only when its file has changed."""
-        stamp = (self.path.stat().st_mtime_ns, self.path.stat().st_size) if self.path.exists() else None
-        if self._loaded is None or self._loaded[0] != stamp:
-            self._loaded = stamp, Trained.load(self.path)
-        return self._loaded[1]
+        return self._stored.current()
 
     def _covering(self, graph: Snapshot) -> Trained:
         """The model, with vectors also for the nodes that joined the graph after training."""
