@@ -6,12 +6,24 @@ import sys
 import numpy as np
 import pytest
 
+from medkg import Workspace
+
 TYPED = "head_type,head,relation,tail_type,tail\n"
 
 
 def missing(reason):
     """A real part is absent: that fails CI, and is a plainly worded skip elsewhere."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def loaded(folder, *tables):
+    """An embedded workspace that holds some tables, given as text."""
+    files = [folder / f"table-{at}.csv" for at in range(len(tables))]
+    for file, table in zip(files, tables, strict=True):
+        file.write_text(table, encoding="utf-8")
+    workspace = Workspace(folder / "home", "")
+    workspace.load(*files)
+    return workspace
 
 
 def dump(workspace):

@@ -1,8 +1,8 @@
 import pytest
 
-from medkg import InputError, Workspace
+from medkg import InputError
 from medkg.loaders import STARTER_SOURCE
-from tests.support import TYPED
+from tests.support import TYPED, loaded
 
 FACTS = """Disease,非淋菌性尿道炎,SHOULD_EAT,Food,冬瓜
 Disease,非淋菌性尿道炎,SHOULD_AVOID,Food,辣椒
@@ -19,12 +19,8 @@ Disease,药物性肝炎,TREATED_BY,Treatment,药物治疗
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("asking")
-    (folder / "facts.csv").write_text(TYPED + FACTS, encoding="utf-8")
-    (folder / "aliases.csv").write_text("label,name,alias\nDisease,肺炎,炎症\nDisease,鼻窦炎,炎症\n", encoding="utf-8")
-    workspace = Workspace(folder / "home", "")
-    workspace.load(folder / "facts.csv", folder / "aliases.csv")
-    return workspace
+    aliases = "label,name,alias\nDisease,肺炎,炎症\nDisease,鼻窦炎,炎症\n"
+    return loaded(tmp_path_factory.mktemp("asking"), TYPED + FACTS, aliases)
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,14 @@ from pykeen.pipeline import pipeline
 from python_calamine import CalamineWorkbook
 from tensorboard.plugins.projector import ProjectorConfig, projector_plugin
 
-from medkg import InputError, MedkgError, Workspace
+from medkg import InputError, MedkgError
 from medkg.embeddings.fitting import scorer_of
 from medkg.embeddings.index import TripleIndex
 from medkg.embeddings.pykeen_models import PykeenScorer
 from medkg.embeddings.pykeen_transh import MultimodalTransH
 from medkg.embeddings.ranking import metrics, ranks
 from medkg.graph.schema import NodeKey
-from tests.support import TYPED, clustered, dump, edges, missing
+from tests.support import TYPED, clustered, dump, edges, loaded, missing
 
 CPU = torch.device("cpu")
 TABLE = (
@@ -33,10 +33,7 @@ TABLE = (
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("use")
-    (folder / "clusters.csv").write_text(TABLE, encoding="utf-8")
-    workspace = Workspace(folder / "home", "")
-    workspace.load(folder / "clusters.csv")
+    workspace = loaded(tmp_path_factory.mktemp("use"), TABLE)
     workspace.embed.train(dimension=32, epochs=16)
     return workspace
 

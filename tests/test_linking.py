@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medkg import InputError, Workspace
+from medkg import InputError
+from medkg.graph.lexicon import EVERYDAY_SYNONYMS
 from medkg.text.folding import fold
+from tests.support import loaded
 
 NODES = """label,name,aliases
 Disease,高血压,
@@ -18,9 +20,9 @@ Disease,湿疹,皮肤病
 Disease,不孕症,
 Disease,非淋菌性尿道炎,
 Disease,白血病,ALL
-Symptom,发烧,发热|fever
+Symptom,发烧,fever
 Symptom,咳嗽,cough
-Symptom,头痛,头疼|headache
+Symptom,头痛,headache
 Symptom,血尿,
 Symptom,气短,
 Check,CT检查,
@@ -32,11 +34,7 @@ Drug,day,
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("linking")
-    (folder / "nodes.csv").write_text(NODES, encoding="utf-8")
-    workspace = Workspace(folder / "home", "")
-    workspace.load(folder / "nodes.csv")
-    return workspace
+    return loaded(tmp_path_factory.mktemp("linking"), NODES)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +54,12 @@ def graph(tmp_path_factory):
         ("頭痛，ＣＴ检查，乙型肝炎", "头痛 CT检查 乙肝"),
         ("痤疮", "痤疮"),
         ("肝不好", ""),
+        ("头疼，拉肚子，发热", "头痛 腹泻 发烧"),
+        ("头有点疼，不发热", "头痛 -发烧"),
+        ("糖尿并和高血鸭", "糖尿病 高血压"),
+        ("低血压，高血糖，糖尿并发症", ""),
+        ("my diabtes and a haedache", "糖尿病 头痛"),
+        ("a lever, a couch, a headcase", ""),
         ("吃梨，不吃凤梨酥", "梨"),
         ("天气短期内不变", ""),
         ("prediabetes and coughing", ""),
@@ -87,6 +91,24 @@ def test_offsets_refer_to_the_text_as_given(graph, parts):
     mentions = graph.link(text)
     assert all(text[m.start : m.end] == m.text and fold(m.text) in ("头痛", "ct检查", "fever") for m in mentions)
     assert sum(mention.name == "头痛" for mention in mentions) == parts.count("頭痛")
+
+
+def test_a_near_miss_is_marked(graph):
+    assert [(m.text, m.approximate) for m in graph.link("高血鸭和头痛")] == [("高血鸭", True), ("头痛", False)]
+
+
+def test_everyday_synonyms_lie_beneath_the_graph(embedded, write):
+    assert [m.name for m in embedded.link("头疼，发烧，拉肚子")] == ["头痛", "发烧", "腹泻"]
+    assert embedded.stats().nodes == {}
+    embedded.load(write("own.csv", "label,name,aliases\nSymptom,发热,\nSymptom,偏头痛,头疼\nSymptom,拉肚子,\n"))
+    assert [m.name for m in embedded.link("头疼，发烧，拉肚子")] == ["偏头痛", "发热", "拉肚子"]
+
+
+def test_the_everyday_synonyms_are_a_table_of_nodes_in_which_no_spelling_repeats(embedded):
+    rows = EVERYDAY_SYNONYMS.read_text("utf-8").splitlines()[1:]
+    spellings = [fold(text) for row in rows for text in row.replace("|", ",").split(",")[1:] if text]
+    assert len(set(spellings)) == len(spellings)
+    assert embedded.load(str(EVERYDAY_SYNONYMS), dry_run=True).added.nodes == len(rows)
 
 
 def test_text_past_the_limit_is_refused(graph):

@@ -1,17 +1,21 @@
 """Which nodes a written name stands for."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Iterable
+from importlib import resources
 from typing import NamedTuple
 
-from medkg.graph.schema import label_order
+from medkg.graph.schema import NodeKey, label_order
 from medkg.graph.snapshot import Snapshot
 from medkg.text.folding import fold
+
+EVERYDAY_SYNONYMS = resources.files(__package__) / "everyday-synonyms.csv"
 
 
 class Sense(NamedTuple):
     nodes: list[int]
-    """Best first: an exact spelling, then the order of `schema.LABELS`."""
+    """Positions in `Lexicon.keys`, best first: an exact spelling, then the order of `schema.LABELS`."""
     is_alias: bool
     ambiguous: bool
     """Whether this is an alias of differently named nodes, none of which may be assumed."""
@@ -20,12 +24,17 @@ class Sense(NamedTuple):
 class Lexicon:
     """Names and aliases under their folded spelling. A node's own name beats any alias."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._keys = snapshot.keys
+    def __init__(self, snapshot: Snapshot, *, everyday: bool = False) -> None:
+        """`everyday` lays the package's synonyms beneath the graph's own names and aliases."""
+        self.keys = list(snapshot.keys)
+        """The snapshot's nodes, and after them the everyday complaints and diseases that it lacks."""
         self._names = _index(enumerate(snapshot.nodes["name"].to_list()))
         self._english = _index(enumerate(snapshot.nodes["name_en"].to_list()))
         aliases = enumerate(snapshot.nodes["aliases"].to_list())
         self._aliases = _index((node, alias) for node, group in aliases for alias in group)
+        for row in csv.DictReader(EVERYDAY_SYNONYMS.read_text("utf-8").splitlines()) if everyday else ():
+            spellings = [row["name"], row["name_en"], *row["aliases"].split("|")]
+            self._lay_beneath(NodeKey(row["label"], row["name"]), [fold(text) for text in spellings if text])
 
     def spellings(self) -> list[str]:
         return list(self._names | self._english | self._aliases)
@@ -35,10 +44,21 @@ class Lexicon:
         nodes = self._names.get(folded) or self._english.get(folded) or self._aliases.get(folded)
         if not nodes:
             return None
-        keys = self._keys
+        keys = self.keys
         ranked = sorted(set(nodes), key=lambda node: (keys[node].name != written, label_order(keys[node].label), node))
         is_alias = folded not in self._names
         return Sense(ranked, is_alias, is_alias and len({keys[node].name for node in nodes}) > 1)
+
+    def _lay_beneath(self, key: NodeKey, synonyms: list[str]) -> None:
+        """Synonyms stand for the first of them that names a node. Aliases are too often wrong to be followed."""
+        named = (index[name] for index in (self._names, self._english) for name in synonyms if name in index)
+        if (nodes := next(named, None)) is None:
+            nodes = [len(self.keys)]
+            self.keys.append(key)
+            if synonyms[0] not in self._aliases:
+                self._names[synonyms[0]] = nodes
+        for synonym in synonyms:
+            self._aliases.setdefault(synonym, nodes)
 
 
 def _index(entries: Iterable[tuple[int, str]]) -> dict[str, list[int]]:

@@ -8,6 +8,8 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from medkg.errors import InputError
 from medkg.graph.bulk import collector_paused
 from medkg.graph.lexicon import Lexicon, Sense
+from medkg.graph.near_misses import NearMisses
+from medkg.graph.schema import NodeKey
 from medkg.graph.snapshot import Snapshot
 from medkg.text.folding import fold, has_chinese, origins
 from medkg.text.negation import negated_spans
@@ -33,41 +35,52 @@ class Mention:
     """Null, like `label`, when the text is an alias of several nodes."""
     negated: bool
     candidates: list[Candidate]
-    """Every node that the text may stand for, best first."""
+    """Every node that the text may stand for, best first. An everyday name need not be in the graph."""
+    approximate: bool = False
+    """Whether the text is a near miss of a name: misspelt, or with a word of degree inside."""
 
 
 class Linker:
     @collector_paused()
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.lexicon = Lexicon(snapshot)
-        self._matcher = AhoCorasick(self.lexicon.spellings(), implementation=Implementation.NoncontiguousNFA)
+        self.lexicon = Lexicon(snapshot, everyday=True)
+        self._spellings = self.lexicon.spellings()
+        self._matcher = AhoCorasick(self._spellings, implementation=Implementation.NoncontiguousNFA)
+        self._near_misses = NearMisses(self._spellings)
 
     def link(self, text: str) -> list[Mention]:
-        """Mentions in order of position. Where names overlap, the longest wins, then the leftmost."""
+        """Mentions in order of position. Where names overlap, the longest wins, then an exact one, then the first."""
         check_text(text, MAX_TEXT_CHARACTERS)
         folded, offsets = fold(text), origins(text)
-        matches = [(start, end) for _, start, end in self._matcher.find_matches_as_indexes(folded, overlapping=True)]
-        boundaries = word_boundaries(folded) if matches else set()
+        boundaries = word_boundaries(folded)
+        exact = self._matcher.find_matches_as_indexes(folded, overlapping=True)
+        matches = [(start, end, "") for _, start, end in exact if _stands_alone(folded, start, end, boundaries)]
+        matches += self._near_misses.find(folded, boundaries)
         taken = bytearray(len(folded))
-        found: dict[tuple[int, int], Sense] = {}
-        for start, end in sorted(matches, key=lambda span: (span[0] - span[1], span[0])):
-            if any(taken[start:end]) or not _stands_alone(folded, start, end, boundaries):
+        found: dict[tuple[int, int], tuple[Sense, bool]] = {}
+        for start, end, missed in sorted(matches, key=lambda match: (match[0] - match[1], bool(match[2]), match)):
+            if any(taken[start:end]):
                 continue
-            written = text[offsets[start] : offsets[end - 1] + 1]
+            written = missed or text[offsets[start] : offsets[end - 1] + 1]
             if (sense := self.lexicon.look_up(written)) and not _is_junk(written, sense):
-                found[start, end] = sense
+                found[start, end] = sense, bool(missed)
                 taken[start:end] = b"\1" * (end - start)
         spans = sorted(found)
         return [
-            self._mention(text, offsets[start], offsets[end - 1] + 1, found[start, end], negated)
+            self._mention(text, offsets[start], offsets[end - 1] + 1, negated, *found[start, end])
             for (start, end), negated in zip(spans, negated_spans(folded, spans), strict=True)
         ]
 
-    def _mention(self, text: str, start: int, end: int, sense: Sense, negated: bool) -> Mention:
-        candidates = [Candidate(*self.snapshot.keys[node]) for node in sense.nodes]
-        label, name = (None, None) if sense.ambiguous else self.snapshot.keys[sense.nodes[0]]
-        return Mention(text[start:end], start, end, label, name, negated, candidates)
+    def nodes(self, mention: Mention) -> list[int]:
+        """The snapshot's nodes that a mention may stand for: none, if only the everyday synonyms know it."""
+        found = (self.snapshot.ids.get(NodeKey(candidate.label, candidate.name)) for candidate in mention.candidates)
+        return [node for node in found if node is not None]
+
+    def _mention(self, text: str, start: int, end: int, negated: bool, sense: Sense, approximate: bool) -> Mention:
+        candidates = [Candidate(*self.lexicon.keys[node]) for node in sense.nodes]
+        label, name = (None, None) if sense.ambiguous else self.lexicon.keys[sense.nodes[0]]
+        return Mention(text[start:end], start, end, label, name, negated, candidates, approximate)
 
 
 def check_text(text: str, limit: int) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from medkg.errors import InputError
 from medkg.graph.linker import Linker, Mention, check_text
 from medkg.graph.provenance import as_texts, property_sources
-from medkg.graph.schema import NodeKey
 from medkg.graph.snapshot import Ids
 from medkg.qa import intents
 from medkg.qa.emergency import shows_emergency
@@ -128,7 +127,8 @@ class _Inquiry:
                 "ambiguous", text=mention.text, names=", ".join(dict.fromkeys(c.name for c in mention.candidates))
             )
             return {}
-        nodes = [(c.label, self.graph.ids[NodeKey(c.label, c.name)]) for c in mention.candidates]
+        if not (nodes := [(self.graph.keys[node].label, node) for node in self.linker.nodes(mention)]):
+            return {}
         if fold(mention.text) not in (fold(mention.name), fold(self.graph.nodes["name_en"][nodes[0][1]])):
             self._note("alias", text=mention.text, name=self._name(nodes[0][1]))
         return {label: next(node for other, node in nodes if other == label) for label, _ in nodes}

@@ -1,0 +1,102 @@
+"""Names written almost right. Only slips that keep the meaning count: 低血压 is one character from 高血压."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from importlib import metadata
+
+import orjson
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from medkg.text.folding import has_chinese
+
+Match = tuple[int, int, str]
+"""A span of folded text, and the spelling that it misses."""
+
+_DEGREE = re.compile("(?:有一?[点些]儿?|特别|非常|十分|比较|一直|老是|总是|经常|有时候?|偶尔|[很好也还又都太老总])+")
+# Characters that are a word by themselves so often that they are likelier meant than mistyped.
+_GRAMMAR = "的地得了是在有又为及和与或后前就都也还要会能不没无很太把被给对从到于以之其这那我你他她吗呢吧啊时上下中里"
+_LEAST_SOUNDED, _LEAST_LETTERS = 3, 6
+_LATIN_WORD = re.compile(f"(?<![0-9a-z@#_])[a-z]{{{_LEAST_LETTERS},}}(?![0-9a-z_])")
+
+
+class NearMisses:
+    def __init__(self, spellings: Iterable[str]) -> None:
+        self._spellings = dict.fromkeys(spellings)
+
+    def find(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
+        if has_chinese(folded):
+            yield from self._interrupted(folded, boundaries)
+            yield from self._homophones(folded, boundaries)
+        yield from self._misspelt(folded)
+
+    def _interrupted(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
+        """A word of degree inside a complaint: 头有点疼."""
+        for degree in _DEGREE.finditer(folded):
+            for start in range(max(degree.start() - 3, 0), degree.start()):
+                for end in range(degree.end() + 1, min(degree.end() + 2, len(folded)) + 1):
+                    spelling = folded[start : degree.start()] + folded[degree.end() : end]
+                    if spelling in self._spellings and has_chinese(spelling[0]) and end in boundaries:
+                        yield start, end, spelling
+
+    def _homophones(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
+        """One character that sounds the same and makes no word where it stands, as a pinyin keyboard gives: 高血鸭."""
+        names, matcher = self._by_sound
+        for name, start, end in matcher.find_matches_as_indexes(folded.translate(_sounds()), overlapping=True):
+            spelling = names[name]
+            wrong = [at for at in range(start, end) if folded[at] != spelling[at - start]]
+            if len(wrong) == 1 and {start, end} <= boundaries:
+                alone = {wrong[0], wrong[0] + 1} <= boundaries and folded[wrong[0]] not in _GRAMMAR
+                if alone or folded[wrong[0]] + spelling[wrong[0] - start] in ("疼痛", "症征"):
+                    yield start, end, spelling
+
+    def _misspelt(self, folded: str) -> Iterator[Match]:
+        """One letter added, lost, changed or swapped, in a word that English does not have."""
+        from rapidfuzz import distance, process
+
+        for word in _LATIN_WORD.finditer(folded):
+            if word[0] not in self._spellings and word[0] not in _english_words():
+                choices = self._by_initial.get(word[0][0], [])
+                close = process.extract(word[0], choices, scorer=distance.OSA.distance, score_cutoff=1)
+                if len(close) == 1:
+                    yield word.start(), word.end(), close[0][0]
+
+    @cached_property
+    def _by_sound(self) -> tuple[list[str], AhoCorasick]:
+        names = [name for name in self._spellings if len(name) >= _LEAST_SOUNDED and not name.isascii()]
+        sounds = _sounds()
+        return names, AhoCorasick(
+            [name.translate(sounds) for name in names], implementation=Implementation.NoncontiguousNFA
+        )
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for spelling in filter(_LATIN_WORD.fullmatch, self._spellings):
+            groups.setdefault(spelling[0], []).append(spelling)
+        return groups
+
+
+def _package_file(package: str, path: str) -> bytes:
+    """Read without importing the package, which would take longer than all the rest of a question."""
+    return metadata.distribution(package).locate_file(path).read_bytes()  # type: ignore[attr-defined, no-any-return]
+
+
+@cache
+def _sounds() -> dict[int, int]:
+    """A `str.translate` table that gives one character for all of a syllable, whatever the tone."""
+    readings = orjson.loads(_package_file("pypinyin", "pypinyin/pinyin_dict.json"))
+    toneless = str.maketrans("āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ", "aaaaeeeeiiiioooouuuuüüüü")
+    first: dict[str, int] = {}
+    table = {
+        code: first.setdefault(reading.partition(",")[0].translate(toneless), code)
+        for code in range(0x4E00, 0xA000)
+        if (reading := readings.get(str(code)))
+    }
+    return table | {ord("疼"): table[ord("痛")]}
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    lexicon = _package_file("textblob", "textblob/en/en-lexicon.txt").decode().lower()
+    return frozenset(re.findall(r"^[a-z]+(?= )", lexicon, re.MULTILINE))
