@@ -78,6 +78,18 @@ def property_sources(stored: Properties, key: str) -> list[str]:
     return sorted(source for source, value in stack if value == stack[-1][1])
 
 
+def by_source(stored: Properties) -> dict[str, Attributes]:
+    """What each source says, also where a later one has overwritten it."""
+    claims, said = _Claims(stored), {source: Attributes() for source in sources_of(stored)}
+    for alias in as_texts(stored.get("aliases")):
+        for source in claims.lists["aliases"][alias]:
+            said.setdefault(source, Attributes()).aliases.add(alias)
+    for key, stack in claims.stacks.items():
+        for source, value in stack:
+            said.setdefault(source, Attributes()).properties[key] = value
+    return said
+
+
 def as_texts(value: Any) -> list[str]:
     """A list property, which a hand edit may have made a single value."""
     return [] if value is None else list(map(str, value)) if isinstance(value, list) else [str(value)]

@@ -31,6 +31,8 @@ RELATIONS = {
     "INCOMPATIBLE_WITH": ("Herb", "Herb"),
     "CO_OCCURS_WITH": ("Herb", "Herb"),
     "PROCESSED_FROM": ("Herb", "Herb"),
+    "PRESCRIBED_FOR": ("Herb", "Symptom"),
+    "HAS_INGREDIENT": ("Formula", "Herb"),
 }
 """The standard relations, with the labels of their head and tail."""
 

@@ -12,7 +12,7 @@ from medkg.graph.provenance import Attributes
 from medkg.graph.schema import MANUAL, MAX_NAME_CHARACTERS, NodeKey, check_type_name
 from medkg.loaders.formats import read_records
 from medkg.loaders.images import Picture, Subjects, read_picture, readable
-from medkg.loaders.records import Edge, Hints, Node, Record, Retraction, Skip
+from medkg.loaders.records import Edge, Hints, Node, Record, Retraction, Skip, Tally
 from medkg.progress import Progress, silent
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".gz"}
@@ -134,6 +134,8 @@ class Reading:
                 match record:
                     case Edge():
                         self._add_edge(record, document)
+                    case Tally():
+                        self._add_tally(record, document)
                     case Node():
                         self._add_node(record)
                     case Retraction():
@@ -159,6 +161,11 @@ class Reading:
         earlier = edges.setdefault(key, None)
         if edge.properties:
             edges[key] = Attributes(properties=(earlier.properties if earlier else {}) | edge.properties)
+
+    def _add_tally(self, tally: Tally, document: Document) -> None:
+        earlier = self.contribution.edges.pop(tally.key, None)
+        weight = tally.weight + (earlier.properties.get("weight", 0) if earlier else 0)
+        self._add_edge(Edge(tally.line, tally.key, {"weight": weight}), document)
 
     def _add_node(self, node: Node) -> None:
         self._declare(node.key)

@@ -23,6 +23,14 @@ class Edge(NamedTuple):
     properties: Properties | None = None
 
 
+class Tally(NamedTuple):
+    """An edge whose `weight` is a count, which adds up over the files of one source."""
+
+    line: int
+    key: EdgeKey
+    weight: int
+
+
 class Retraction(NamedTuple):
     line: int
     key: EdgeKey
@@ -36,7 +44,7 @@ class Skip(NamedTuple):
     value: str = ""
 
 
-Record = Node | Edge | Retraction | Skip
+Record = Node | Edge | Tally | Retraction | Skip
 
 
 @dataclass(frozen=True)

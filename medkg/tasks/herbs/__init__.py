@@ -1,0 +1,1 @@
+"""Prescription review: rules from the graph, and a model of how well each herb fits the others."""
