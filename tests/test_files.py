@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
 
 import polars as pl
 import pytest
@@ -15,6 +16,7 @@ from PIL import Image
 from medkg import InputError
 from medkg.files import documents
 from medkg.files.images import open_image
+from medkg.files.streaming import Rows
 from medkg.files.tables import read_table
 
 HEADER = ["name", "code"]
@@ -43,9 +45,19 @@ def parquet():
     return content.getvalue()
 
 
-def read(path):
+def whole(path):
     table = read_table(path, {"name": ["名称"], "code": []}, ["name", "code"])
     return [[entry.text("name"), entry.text("code")] for entry in table.entries()]
+
+
+def streamed(path):
+    rows = Rows(path, {"name": ["名称"], "code": []}, ["name", "code"])
+    return [[record.text("name"), record.text("code")] for record in rows]
+
+
+@pytest.fixture(params=[whole, streamed])
+def read(request):
+    return request.param
 
 
 CLEAN = delimited([HEADER, *ROWS])
@@ -69,15 +81,15 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_rows(write, form):
+def test_every_form_gives_the_same_rows(read, write, form):
     assert read(write("file", FORMS[form])) == ROWS
 
 
-def test_western_windows_text(write):
+def test_western_windows_text(read, write):
     assert read(write("a.csv", "name,code\nMénière’s disease,1\n", "cp1252")) == [["Ménière’s disease", "1"]]
 
 
-def test_a_bare_quote_in_a_tsv_swallows_no_rows(write):
+def test_a_bare_quote_in_a_tsv_swallows_no_rows(read, write):
     assert read(write("a.tsv", 'name\tcode\n"oh\t1\nfine\t2\nend"\t3\n')) == [
         ['"oh', "1"],
         ["fine", "2"],
@@ -104,7 +116,7 @@ def test_a_bare_quote_in_a_tsv_swallows_no_rows(write):
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-def test_a_malformed_file_names_the_place_and_cause(write, content, message):
+def test_a_malformed_file_names_the_place_and_cause(read, write, content, message):
     with pytest.raises(InputError, match=f"bad.*{message}"):
         read(write("bad", content))
 
@@ -113,14 +125,33 @@ def test_the_size_limit_also_holds_after_unpacking(write, monkeypatch):
     monkeypatch.setattr(documents, "MAX_FILE_BYTES", 1 << 20)
     for content in (b"a" * (2 << 20), gzip.compress(b"a" * (2 << 20))):
         with pytest.raises(InputError, match="limit of 1 MB"):
-            read(write("big", content))
+            whole(write("big", content))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+def test_streaming_needs_no_more_memory_for_a_longer_file(write, encoding):
+    def peak(count):
+        path = write("long.csv", "name,code\n" + f"{'a' * 1000},1\n" * count + "流行性感冒的症状,2\n" * count, encoding)
+        tracemalloc.start()
+        names = {record.text("name") for record in Rows(path, {"name": []}, ["name"])}
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert names == {"a" * 1000, "流行性感冒的症状"}
+        return used
+
+    assert peak(1000) * 2 > peak(10_000)
+
+
+def test_under_a_header_of_one_cell_commas_are_text(write):
+    rows = Rows(write("a.csv", 'text\nwell, hello\n"a, b"\nc, d\n'), {"text": []}, ["text"])
+    assert [record.text("text") for record in rows] == ["well, hello", "a, b", "c, d"]
 
 
 CELLS = st.text('ab药 ,;|"\n', min_size=1, max_size=6).map(str.strip).filter(bool)
 
 
 @given(st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=6), st.sampled_from(",;\t"))
-def test_what_a_csv_writer_wrote_is_read_back(write, rows, separator):
+def test_what_a_csv_writer_wrote_is_read_back(read, write, rows, separator):
     assert read(write("any.csv", delimited([HEADER, *rows], separator))) == rows
 
 

@@ -51,6 +51,8 @@ def graph(tmp_path_factory):
         ("不孕症和非淋菌性尿道炎", "不孕症 非淋菌性尿道炎"),
         ("no fever, cough or headache", "-发烧 -咳嗽 -头痛"),
         ("I don't have a Fever but a bad COUGH", "-发烧 咳嗽"),
+        ("it didnt give me a headache, and I no longer have a fever", "-头痛 -发烧"),
+        ("I never had a headache until this pill, and can't stop the cough", "头痛 咳嗽"),
         ("頭痛，ＣＴ检查，乙型肝炎", "头痛 CT检查 乙肝"),
         ("痤疮", "痤疮"),
         ("肝不好", ""),

@@ -179,7 +179,7 @@ def test_the_starter_pack(starter):
     for relation in ("HAS_SYMPTOM", "NEEDS_CHECK", "IN_DEPARTMENT", "AFFECTS"):
         query = f"MATCH (d:Disease)-[:{relation}]->() RETURN count(DISTINCT d) AS n"
         assert starter.cypher(query) == [{"n": counts["Disease"]}]
-    lexicon = starter._current_linker().lexicon
+    lexicon = starter.linker().lexicon
     assert [spelling for spelling in lexicon.spellings() if lexicon.look_up(spelling).ambiguous] == []
 
 

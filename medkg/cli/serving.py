@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from medkg.cli.adr import print_prediction, print_signals
 from medkg.cli.answers import print_answer
 from medkg.cli.context import Session
+from medkg.cli.depression import print_risk
 from medkg.cli.output import say
 from medkg.errors import InputError
 
 if TYPE_CHECKING:
     from medkg.workspace import Workspace
+    from medkg.workspace.demo import SocialSamples
 
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
 _LOOPBACK = "127.0.0.1"
@@ -34,8 +37,8 @@ def serve(
 def demo(
     session: Session, serve: Annotated[bool, Option(help="Serve the API at the end.")] = True, port: Port = 8000
 ) -> None:
-    """Load the starter pack into ./.medkg-demo (or --home), answer questions, train embeddings, and serve."""
-    from medkg.workspace.demo import QUESTIONS, demo_workspace
+    """Load the starter pack into ./.medkg-demo (or --home), try each task, train embeddings, and serve."""
+    from medkg.workspace.demo import QUESTIONS, demo_workspace, social_samples
 
     folder = session.home or Path(".medkg-demo")
     with demo_workspace(folder, session.bars) as workspace:
@@ -44,12 +47,27 @@ def demo(
         for question, answer in () if session.json else answers.items():
             say(f"\n> {question}")
             print_answer(answer, question)
+        social = social_samples(workspace)
+        session.bars.stop()
+        if not session.json:
+            _print_social(social)
         report = workspace.embed.train()
         file = workspace.embed.export(folder / "vectors.parquet")[0]
         hint = f"\nTrained embeddings, and wrote {file}\nAsk your own: medkg --home {folder} ask QUESTION"
-        session.show({"answers": answers, "training": report, "file": str(file)}, lambda _: say(hint))
+        session.show({"answers": answers, "social": social, "training": report, "file": str(file)}, lambda _: say(hint))
         if serve:
             _serve(session, workspace, _LOOPBACK, port)
+
+
+def _print_social(samples: "SocialSamples") -> None:
+    for post, prediction in samples.reactions.items():
+        say(f"\n> {post}")
+        print_prediction(prediction)
+    say("\n> adr signals")
+    print_signals(samples.signals)
+    say("\n> depression predict")
+    print_risk(samples.risk)
+    say(f"{samples.risk.notice}\n\n{samples.note}\nWrote {' and '.join(samples.charts)}")
 
 
 def _serve(session: Session, workspace: "Workspace", host: str, port: int) -> None:

@@ -3,13 +3,16 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 MAX_CELL_CHARACTERS = 1_000_000
+SAMPLE_CHARACTERS = 200_000
 _SEPARATORS = "\t,;|，"
-_SAMPLE_CHARACTERS = 200_000
 _SAMPLE_ROWS = 100
+
+Lines = Callable[[], Iterable[str]]
+"""Gives a text's lines from the start, each time that it is called."""
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
 
@@ -22,16 +25,24 @@ class RowError(Exception):
 
 def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line on which it starts."""
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(text[:_SAMPLE_CHARACTERS], candidate))
-    return _rows(text, separator, quoted=separator != "\t" or _quotes_are_syntax(text))
+    return split_lines(lambda: io.StringIO(text, newline=""), choose_separator(text))
 
 
-def _rows(text: str, separator: str, *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+def choose_separator(text: str) -> str:
+    return max(_SEPARATORS, key=lambda candidate: _regularity(text[:SAMPLE_CHARACTERS], candidate))
+
+
+def split_lines(lines: Lines, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The same for text that is not in memory."""
+    return _rows(lines(), separator, quoted=separator != "\t" or _quotes_are_syntax(lines))
+
+
+def _rows(lines: Iterable[str], separator: str, *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        lines,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
+        skipinitialspace=separator != "\t",
         strict=True,
     )
     line = 1
@@ -53,12 +64,12 @@ def _regularity(sample: str, separator: str) -> int:
     return max(widths.values(), default=0)
 
 
-def _quotes_are_syntax(text: str) -> bool:
+def _quotes_are_syntax(lines: Lines) -> bool:
     """Spreadsheets quote tab-separated cells and programs mostly do not; a bare quote must never swallow rows."""
-    if '"' not in text:
+    if not any('"' in line for line in lines()):
         return False
     try:
-        cells = (cell for _, row in _rows(text, "\t", quoted=True) for cell in row)
+        cells = (cell for _, row in _rows(lines(), "\t", quoted=True) for cell in row)
         return not any("\t" in cell and "\n" in cell for cell in cells)
     except RowError:
         return False

@@ -19,9 +19,9 @@ from medkg.errors import InputError
 from medkg.files.delimited import RowError, split_rows
 
 MAX_FILE_BYTES = 1 << 30
+GZIP_MAGIC, PARQUET_MAGIC, WORKBOOK_MAGIC = b"\x1f\x8b", b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]"])')
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 Cell = str | list[str]
 
@@ -72,14 +72,17 @@ class Document:
 
 def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
     """Read delimited text, JSON, JSON Lines, Parquet or a workbook, gzipped or not, telling the kind by content."""
-    content = _read_bytes(path)
-    if content.startswith(b"PAR1\x15"):
+    return parse_documents(path, read_bytes(path), encoding)
+
+
+def parse_documents(path: Path, content: bytes, encoding: str | None) -> list[Document]:
+    if content.startswith(PARQUET_MAGIC):
         return [_parquet(path, content)]
-    if content.startswith(_WORKBOOK_MAGIC):
+    if content.startswith(WORKBOOK_MAGIC):
         return _sheets(path, content)
     document = Document(str(path), text=_decode(path, content, encoding))
     try:
-        if _JSON_START.match(document.text) or {".json", ".jsonl"} & set(map(str.lower, path.suffixes)):
+        if is_json(path, document.text):
             _parse_json(document)
         else:
             rows = ((line, list(map(str.strip, cells))) for line, cells in split_rows(_tidy(document.text)))
@@ -87,6 +90,40 @@ def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
     except RowError as error:
         raise document.error(error.line, error.cause) from None
     return [document]
+
+
+def is_json(path: Path, text: str) -> bool:
+    return bool(_JSON_START.match(text) or {".json", ".jsonl"} & set(map(str.lower, path.suffixes)))
+
+
+def is_one_value_a_line(first_lines: list[str]) -> bool:
+    starts = all(line.startswith(("{", "[")) for line in first_lines)
+    return starts and any(line.rstrip().endswith(("}", "]")) for line in first_lines)
+
+
+def json_value(text: str, line: int) -> Any:
+    try:
+        return orjson.loads(text.rstrip())
+    except orjson.JSONDecodeError as error:
+        raise RowError(line + error.lineno - 1, f"not valid JSON at column {error.colno}: {error.msg}") from None
+
+
+def detect_encoding(content: bytes, *, whole: bool = True) -> str:
+    """Unless `content` is the whole file, it may end inside a character."""
+    if b"\0" not in content:
+        # Many lines of ASCII would drown the few that tell.
+        content = b"".join(line for line in io.BytesIO(content) if not line.isascii() or not line.endswith(b"\n"))
+    limit = max(len(content), 2) + (1 if whole else -1)
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=limit, no_match_encoding=None)
+    return found["encoding"] or "utf-8"
+
+
+def unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}")
+
+
+def undecodable(path: Path, line: int, encoding: str) -> InputError:
+    return InputError(f"{path}, line {line}: not valid {encoding}; save as UTF-8, or pass --encoding")
 
 
 def to_cell(value: Any) -> Cell:
@@ -120,43 +157,36 @@ def _grid(rows: Iterable[tuple[int, Iterable[Any]]]) -> list[Row]:
     return [Row(line, cells) for line, values in rows if any(cells := list(map(to_cell, values)))]
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     too_large = InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB a file; split it")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_large
         content = path.read_bytes()
-        if content.startswith(b"\x1f\x8b"):
+        if content.startswith(GZIP_MAGIC):
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        raise unreadable(path, error) from None
     if len(content) > MAX_FILE_BYTES:
         raise too_large
     return content
 
 
 def _decode(path: Path, content: bytes, encoding: str | None) -> str:
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1, no_match_encoding=None)
-    encoding = encoding or found["encoding"] or "utf-8"
+    encoding = encoding or detect_encoding(content)
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not valid {encoding}; save as UTF-8, or pass --encoding") from None
+        raise undecodable(path, content.count(b"\n", 0, error.start) + 1, encoding) from None
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
 
 
 def _parse_json(document: Document) -> None:
     lines = [(n, line) for n, line in enumerate(io.StringIO(document.text, newline=None), 1) if not line.isspace()]
-    one_a_line = all(line.startswith(("{", "[")) for _, line in lines[:2]) and any(
-        line.rstrip().endswith(("}", "]")) for _, line in lines[:2]
-    )
-    for number, text in lines if one_a_line or not lines else [(1, document.text)]:
-        try:
-            document.values.append((number, orjson.loads(text.rstrip())))
-        except orjson.JSONDecodeError as error:
-            raise RowError(number + error.lineno - 1, f"not valid JSON at column {error.colno}: {error.msg}") from None
+    if lines and not is_one_value_a_line([line for _, line in lines[:2]]):
+        lines = [(1, document.text)]
+    document.values = [(number, json_value(text, number)) for number, text in lines]
     match document.values:
         case [(_, list(items))] if not any(isinstance(item, str) for item in items):
             document.values, document.unit = list(enumerate(items, 1)), "item"

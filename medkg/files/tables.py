@@ -10,7 +10,7 @@ from typing import NamedTuple
 from medkg.errors import InputError
 from medkg.files.documents import Cell, Document, Row, read_documents
 
-_MAX_TITLE_ROWS = 20
+MAX_TITLE_ROWS = 20
 
 Spellings = Mapping[str, Sequence[str]]
 """For each field, the headers that mean it, best first. A field's own name always does."""
@@ -59,29 +59,35 @@ def header_key(header: Cell) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(header)).casefold())
 
 
+def match_header(header: Sequence[Cell], spellings: Spellings, columns: Mapping[str, str] | None) -> dict[str, int]:
+    """The position of each field that a row names. `columns` overrides spellings."""
+    keys, fields = list(map(header_key, header)), dict[str, int]()
+    for field, usual in spellings.items():
+        names = map(header_key, [columns[field]] if columns and field in columns else [field, *usual])
+        free = (keys.index(name) for name in names if name in keys and keys.index(name) not in fields.values())
+        if (position := next(free, None)) is not None:
+            fields[field] = position
+    return fields
+
+
+def check_header(document: Document, line: int, header: Sequence[Cell]) -> None:
+    named = [str(cell).casefold() for cell in header if cell]
+    if repeated := next((name for name in named if named.count(name) > 1), None):
+        raise document.error(line, f"two columns are called {repeated!r}")
+
+
 def find_table(
     document: Document, spellings: Spellings, required: Sequence[str], columns: Mapping[str, str] | None = None
 ) -> Table | None:
-    """The table under the first row that names every required field, if any. `columns` overrides spellings."""
-    wanted = {
-        field: [header_key(name) for name in ([columns[field]] if columns and field in columns else [field, *names])]
-        for field, names in spellings.items()
-    }
-    for at, (line, header) in enumerate(document.rows[:_MAX_TITLE_ROWS]):
-        keys = list(map(header_key, header))
-        fields: dict[str, int] = {}
-        for field, names in wanted.items():
-            free = (keys.index(name) for name in names if name in keys and keys.index(name) not in fields.values())
-            if (position := next(free, None)) is not None:
-                fields[field] = position
+    """The table under the first row that names every required field, if any."""
+    for at, (line, header) in enumerate(document.rows[:MAX_TITLE_ROWS]):
+        fields = match_header(header, spellings, columns)
         if not all(field in fields for field in required):
             continue
-        named = [str(cell).casefold() for cell in header if cell]
-        if repeated := next((name for name in named if named.count(name) > 1), None):
-            raise document.error(line, f"two columns are called {repeated!r}")
+        check_header(document, line, header)
         others = {str(cell): i for i, cell in enumerate(header) if cell and i not in fields.values()}
         # Files that were joined end to end repeat their header.
-        rows = [row for row in document.rows[at + 1 :] if row.cells != header or len(named) == 1]
+        rows = [row for row in document.rows[at + 1 :] if row.cells != header or sum(map(bool, header)) == 1]
         return Table(document, rows, fields, others)
     return None
 

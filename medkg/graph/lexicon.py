@@ -32,7 +32,7 @@ class Lexicon:
         self._english = _index(enumerate(snapshot.nodes["name_en"].to_list()))
         aliases = enumerate(snapshot.nodes["aliases"].to_list())
         self._aliases = _index((node, alias) for node, group in aliases for alias in group)
-        for row in csv.DictReader(EVERYDAY_SYNONYMS.read_text("utf-8").splitlines()) if everyday else ():
+        for row in everyday_synonyms() if everyday else ():
             spellings = [row["name"], row["name_en"], *row["aliases"].split("|")]
             self._lay_beneath(NodeKey(row["label"], row["name"]), [fold(text) for text in spellings if text])
 
@@ -59,6 +59,10 @@ class Lexicon:
                 self._names[synonyms[0]] = nodes
         for synonym in synonyms:
             self._aliases.setdefault(synonym, nodes)
+
+
+def everyday_synonyms() -> Iterable[dict[str, str]]:
+    return csv.DictReader(EVERYDAY_SYNONYMS.read_text("utf-8").splitlines())
 
 
 def _index(entries: Iterable[tuple[int, str]]) -> dict[str, list[int]]:

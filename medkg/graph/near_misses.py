@@ -8,6 +8,7 @@ from importlib import metadata
 import orjson
 from ahocorasick_rs import AhoCorasick, Implementation
 
+from medkg.text.english import is_english_word
 from medkg.text.folding import has_chinese
 
 Match = tuple[int, int, str]
@@ -17,7 +18,7 @@ _DEGREE = re.compile("(?:有一?[点些]儿?|特别|非常|十分|比较|一直|
 # Characters that are a word by themselves so often that they are likelier meant than mistyped.
 _GRAMMAR = "的地得了是在有又为及和与或后前就都也还要会能不没无很太把被给对从到于以之其这那我你他她吗呢吧啊时上下中里"
 _LEAST_SOUNDED, _LEAST_LETTERS = 3, 6
-_LATIN_WORD = re.compile(f"(?<![0-9a-z@#_])[a-z]{{{_LEAST_LETTERS},}}(?![0-9a-z_])")
+_LATIN_WORD = re.compile(f"(?<![0-9a-z@_])[a-z]{{{_LEAST_LETTERS - 1},}}(?![0-9a-z_])")
 
 
 class NearMisses:
@@ -55,7 +56,9 @@ class NearMisses:
         from rapidfuzz import distance, process
 
         for word in _LATIN_WORD.finditer(folded):
-            if word[0] not in self._spellings and word[0] not in _english_words():
+            # Slang is full of unknown verbs, one letter from a complaint: peeing, peeling.
+            short_verb = word[0].endswith("ing") and len(word[0]) < _LEAST_LETTERS + 2
+            if word[0] not in self._spellings and not short_verb and not is_english_word(word[0]):
                 choices = self._by_initial.get(word[0][0], [])
                 close = process.extract(word[0], choices, scorer=distance.OSA.distance, score_cutoff=1)
                 if len(close) == 1:
@@ -73,7 +76,8 @@ class NearMisses:
     def _by_initial(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for spelling in filter(_LATIN_WORD.fullmatch, self._spellings):
-            groups.setdefault(spelling[0], []).append(spelling)
+            if len(spelling) >= _LEAST_LETTERS:
+                groups.setdefault(spelling[0], []).append(spelling)
         return groups
 
 
@@ -94,9 +98,3 @@ def _sounds() -> dict[int, int]:
         if (reading := readings.get(str(code)))
     }
     return table | {ord("疼"): table[ord("痛")]}
-
-
-@cache
-def _english_words() -> frozenset[str]:
-    lexicon = _package_file("textblob", "textblob/en/en-lexicon.txt").decode().lower()
-    return frozenset(re.findall(r"^[a-z]+(?= )", lexicon, re.MULTILINE))

@@ -1,0 +1,126 @@
+"""The capsule network of Zhu, Lin and Zeng: five features a token, a BiLSTM, and capsules found by routing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+import torch
+from torch import Tensor, nn
+
+from medkg.learning.devices import choose_device
+from medkg.learning.saving import Arrays
+from medkg.learning.vector_cache import Vectors
+from medkg.progress import Progress
+from medkg.tasks.adr.settings import Settings
+from medkg.tasks.adr.tokens import Tokens, in_drug_name, parts_of_speech
+from medkg.tasks.labelled import Labelled
+from medkg.tasks.layers import BiLSTM, Convolutions
+from medkg.tasks.networks import Network, sent, stacked
+from medkg.tasks.posts import Post
+from medkg.tasks.sentiment import Polarities, polarities
+from medkg.tasks.vocabulary import Vocabulary, WordTable, json_array, word_vectors
+from medkg.text.english import tokenise
+
+CAPSULES, CAPSULE_WIDTH, ROUNDS = 10, 16, 3
+_ALPHABET, _LETTERS_A_WORD, _LETTER_FILTERS, _TAG_WIDTH = 87, 16, 32, 16
+_LISTS = ("words", "tags", "alphabet")
+
+
+class Capsule(Network[Post, Tokens]):
+    def __init__(self, settings: Settings, lists: Sequence[Vocabulary], vectors: Vectors, feelings: Polarities) -> None:
+        super().__init__()
+        self.features, self.lists, self.feelings = settings.features, lists, feelings
+        words, tags, alphabet = lists
+        self.words = WordTable(words, vectors, settings.word_dropout)
+        self.tags = nn.Embedding(len(tags), _TAG_WIDTH)
+        self.letters = Convolutions(len(alphabet), _LETTER_FILTERS, (2, 3, 4))
+        widths = {
+            "words": self.words.width,
+            "characters": self.letters.width,
+            "pos": _TAG_WIDTH,
+            "drug": 1,
+            "sentiment": 2,
+        }
+        self.lstm = BiLSTM(sum(widths[name] for name in self.features), settings.hidden)
+        self.votes = nn.Linear(self.lstm.width, CAPSULES * CAPSULE_WIDTH, bias=False)
+        self.classes = nn.Linear(CAPSULES * CAPSULE_WIDTH, 2)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def encode(self, items: Sequence[Post]) -> list[Tokens]:
+        return list(map(self._encode, items))
+
+    def forward(self, examples: Sequence[Tokens]) -> Tensor:
+        ids, real = stacked((example.ids[:, :2] for example in examples), self.device)
+        values, _ = stacked((example.values for example in examples), self.device)
+        parts = {
+            "words": lambda: self.dropout(self.words(ids[..., 0])),
+            "characters": lambda: self.dropout(self._spelling(examples)),
+            "pos": lambda: 0.3 * self.tags(ids[..., 1]),
+            "drug": lambda: 2 * values[..., :1],
+            "sentiment": lambda: 4 * values[..., 1:],
+        }
+        states = self.lstm(torch.cat([parts[name]() for name in self.features], -1), real)
+        capsules = route(self.votes(self.dropout(states)).unflatten(-1, (CAPSULES, CAPSULE_WIDTH)))
+        no, yes = self.classes(self.dropout(capsules.flatten(1))).unbind(-1)
+        return yes - no  # type: ignore[no-any-return]  # A softmax over two classes is the sigmoid of this.
+
+    def arrays(self) -> Arrays:
+        lists = {name: vocabulary.array() for name, vocabulary in zip(_LISTS, self.lists, strict=True)}
+        return super().arrays() | lists | {"feelings": json_array(self.feelings)}
+
+    def _spelling(self, examples: Sequence[Tokens]) -> Tensor:
+        """The character CNN. Id 0, which is padding or a character outside the alphabet, is a vector of zeros."""
+        letters = stacked((example.ids[:, 2:].astype(np.uint8) for example in examples), torch.device("cpu"))[0].numpy()
+        # Most of a batch's words are repeats, so each spelling is read once.
+        spellings, where = np.unique(letters.view(f"S{_LETTERS_A_WORD}")[..., 0], return_inverse=True)
+        distinct = sent(spellings.view(np.uint8).reshape(-1, _LETTERS_A_WORD).astype(np.int64), self.device)
+        one_hot = nn.functional.one_hot(distinct, len(self.lists[2])).float()
+        found = self.letters(3 * one_hot, distinct > 0).amax(1)
+        return nn.functional.embedding(sent(where, self.device), found)
+
+    def _encode(self, post: Post) -> Tokens:
+        tokens = tokenise(post.text)
+        words, (vocabulary, tags, alphabet) = [token.word for token in tokens], self.lists
+        ids = np.zeros((len(words), 2 + _LETTERS_A_WORD), np.int64)
+        ids[:, 0], ids[:, 1] = vocabulary.ids(words), tags.ids(parts_of_speech(words))
+        for row, word in zip(ids, words, strict=True):
+            row[2 : 2 + len(word)] = alphabet.ids(word[:_LETTERS_A_WORD], unknown=0)
+        drugs = in_drug_name(post, tokens)
+        values = [(drug, *self.feelings.get(word, (0, 0))) for drug, word in zip(drugs, words, strict=True)]
+        return Tokens(ids, np.array(values, np.float32).reshape(-1, 3))
+
+
+def route(votes: Tensor) -> Tensor:
+    """Dynamic routing: [posts, tokens, capsules, width] to [posts, capsules, width]. Padding votes with zeros."""
+    agreement = votes.new_zeros(votes.shape[:3])
+    for _ in range(ROUNDS):
+        capsules = squash((agreement.softmax(2)[..., None] * votes).sum(1))
+        agreement = agreement + (votes * capsules[:, None]).sum(-1)
+    return capsules
+
+
+def squash(vectors: Tensor) -> Tensor:
+    """s · ‖s‖ / (1 + ‖s‖²): the same direction, and a length below 1."""
+    squared = vectors.square().sum(-1, keepdim=True)
+    return vectors * (squared + 1e-9).sqrt() / (1 + squared)
+
+
+def fit(
+    settings: Settings, train: Labelled[Post], dev: Labelled[Post], device: str | None, progress: Progress
+) -> Capsule:
+    chosen, feelings = choose_device(device), polarities(settings.sentiment)
+    sentences = [[token.word for token in tokenise(post.text)] for post in train.items]
+    words, vectors = word_vectors(sentences, settings)
+    tags = Vocabulary.commonest(tag for sentence in sentences for tag in parts_of_speech(sentence))
+    alphabet = Vocabulary.commonest((letter for sentence in sentences for letter in "".join(sentence)), _ALPHABET)
+    torch.manual_seed(settings.seed)
+    network = Capsule(settings, (words, tags, alphabet), vectors, feelings).to(chosen)
+    network.learn(train, dev, settings, progress)
+    return network
+
+
+def restore(settings: Settings, arrays: Arrays, device: str | None) -> Capsule:
+    lists = [Vocabulary.from_array(arrays[name]) for name in _LISTS]
+    network = Capsule(settings, lists, arrays["words.vectors.weight"], orjson.loads(arrays["feelings"].tobytes()))
+    network.restore(arrays, choose_device(device))
+    return network

@@ -1,0 +1,1 @@
+"""A research screen for depression risk in timelines of English posts. It gives no diagnosis."""

@@ -1,0 +1,36 @@
+"""Layers over padded sequences, whose result does not depend on the padding."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Convolutions(nn.Module):
+    """Filters of several heights, with ReLU: [rows, length, width] to [rows, length, heights × filters]."""
+
+    def __init__(self, width: int, filters: int, heights: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Conv1d(width, filters, height, padding=height // 2) for height in heights)
+        self.width = filters * len(heights)
+
+    def forward(self, sequence: Tensor, real: Tensor) -> Tensor:
+        columns = (sequence * real[..., None]).transpose(1, 2)
+        found = torch.cat([layer(columns)[..., : real.shape[1]] for layer in self.layers], 1)
+        return found.relu().transpose(1, 2) * real[..., None]
+
+
+class BiLSTM(nn.Module):
+    """Two LSTMs, since packing a batch for torch's own is several times slower on a CPU."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.ahead, self.back = (nn.LSTM(width, hidden, batch_first=True) for _ in range(2))
+        self.width = 2 * hidden
+
+    def forward(self, sequence: Tensor, real: Tensor) -> Tensor:
+        """[rows, length, 2 × hidden], with zeros for the padding."""
+        places = torch.arange(real.shape[1], device=real.device)
+        mirror = ((real.sum(1, keepdim=True) - 1 - places) % real.shape[1])[..., None]
+        back = self.back(sequence.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        return torch.cat([self.ahead(sequence)[0], back], -1) * real[..., None]

@@ -1,0 +1,71 @@
+"""The options of a training run that both post classifiers have."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from os import PathLike, fspath
+from typing import Any, TypeVar
+
+from medkg.errors import InputError
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str
+    features: tuple[str, ...] = ()
+    epochs: int = 12
+    batch_size: int = 64
+    learning_rate: float = 0.002
+    optimiser: str = "adamw"
+    weight_decay: float = 0.01
+    dropout: float = 0.3
+    word_dropout: float = 0.1
+    """The share of words that training reads as unknown."""
+    members: int = 1
+    """How many are trained, each from a seed of its own. Their scores are averaged."""
+    negatives: float = 0.0
+    """How many an epoch draws for each positive. 0 takes them all."""
+    repeat: int = 1
+    """How often an epoch shows each positive."""
+    dimension: int = 100
+    word_vectors: str | None = None
+    """A GloVe or word2vec file. Without one, word2vec learns from the training text."""
+    corpus: str | None = None
+    """More text for word2vec, which needs no labels."""
+    seed: int = 0
+
+    @property
+    def module(self) -> str:
+        """Where the model's `fit` and `restore` are."""
+        raise NotImplementedError
+
+
+Chosen = TypeVar("Chosen", bound=Options)
+
+
+def choose(models: Mapping[str, Chosen], model: str, without: Iterable[str] | str | None, **given: Any) -> Chosen:
+    """A model's own defaults, overridden by the options that are not None."""
+    if model not in models:
+        raise InputError(f"unknown model {model!r}; choose from {', '.join(models)}")
+    base = models[model]
+    given = {
+        k: fspath(value) if isinstance(value, PathLike) else value for k, value in given.items() if value is not None
+    }
+    if unknown := given.keys() - {field.name for field in fields(base)}:
+        raise InputError(f"unknown option {min(unknown)!r}")
+    wanted, unwanted = _names(given.pop("features", base.features)), _names(without or ())
+    if unknown := (wanted | unwanted) - set(base.features):
+        raise InputError(f"{model} has no feature {min(unknown)!r}; it has {', '.join(base.features) or 'none'}")
+    chosen = replace(base, features=tuple(name for name in base.features if name in wanted - unwanted), **given)
+    for name in ("epochs", "batch_size", "learning_rate", "repeat", "dimension", "members"):
+        if not 0 < getattr(chosen, name) < math.inf:
+            raise InputError(f"{name} must be above 0")
+    if not (0 <= chosen.seed < 1 << 32 and chosen.negatives >= 0 and 0 <= chosen.dropout < 1):
+        raise InputError("the seed and negatives must be at least 0, and dropout at least 0 and below 1")
+    if chosen.optimiser not in ("adamw", "adadelta"):
+        raise InputError(f"unknown optimiser {chosen.optimiser!r}; choose adamw or adadelta")
+    return chosen
+
+
+def _names(written: Iterable[str] | str) -> set[str]:
+    return set((written if isinstance(written, str) else " ".join(written)).replace(",", " ").lower().split())
