@@ -15,19 +15,22 @@ CONVENTIONS = {
 _DIGITS = {c: value for row in ("零一二三四五六七八九", "〇壹贰叁肆伍陆柒捌玖") for value, c in enumerate(row)}
 _TENS = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000}
 _POINT = r"(?:[.·。]|,(?=\d{1,2}\s?[g克]))"
-# A scanner reads the zero of 0.9 as the letter O, and dropping it would multiply the dose by ten.
-_ARABIC = rf"(?:\d{{1,3}},\d{{3}}(?=\s?(?:m?g|克))|\d+/[1-9]\d?|(?:\d+|o)?\.\d+|\d+(?:{_POINT}\d+)?)"
+# A scanner reads 0 as O and 1 as l, and passing over the letter would make 9 g of O.9克 and 5 g of l5克.
+_SCANNED = r"(?<![a-z])[\dlo]{1,3}(?:\.\d+)?(?=克|g(?![a-z]))"
+_ARABIC = rf"(?:{_SCANNED}|\d{{1,3}},\d{{3}}(?=\s?(?:m?g|克))|\d+/[1-9]\d?|\d*\.\d+|\d+(?:{_POINT}\d+)?)"
 _CHINESE = rf"(?:(?:(?!千克)[{''.join(_DIGITS)}{''.join(_TENS)}廿卅]){{1,8}}(?:点[{''.join(_DIGITS)}]{{1,3}})?|半|两)"
 _UNIT = (
     "(?:[mk]?g(?![a-z])|ml(?![a-z])|[毫千]?克|公斤|毫升|[方寸]*寸匕|钱匕|分(?!钟)|[斤两钱厘铢升合斗]"
-    "|[枚个片条只对具根茎粒颗张页朵节把撮握束匙杯盏盅滴支块寸尺挺包袋])"
+    "|[枚个片条只对具根茎粒颗张页朵节把撮握束匙杯盏盅滴支块寸尺挺包袋丸])"
 )
 _AMOUNT = re.compile(rf"({_ARABIC}|{_CHINESE})\s?({_UNIT}?)(半?)")
 _NOT_A_DOSE = r"(?![\da-z%/]|[.·]\d|\s?(?:[剂付帖贴副次日天周年月岁味诊号]|小?时|分钟))"
 _UPPER = rf"(?:{_ARABIC}\s?(?:g|克)?\s?[-~—–至到]+\s?)?"
+_FEW = "(?:二?十[一二三四五六七八九]?|[一二三四五六七八九])"
+_SMALLER = f"(?:(?<=斤){_FEW}两|(?<=两){_FEW}[钱分铢]|(?<=钱){_FEW}分|(?<=分){_FEW}[厘铢]|(?<=[斗升]){_FEW}[升合])"
 DOSE = (
     rf"(?:{_UPPER}{_ARABIC}(?:\s?{_UNIT}(?:半(?![夏枝边]))?|{_NOT_A_DOSE})"
-    rf"|(?:{_CHINESE}[至到])?{_CHINESE}{_UNIT}(?:半(?![夏枝边]))?(?:(?<=[斤两钱分升斗]){_CHINESE}[两钱分厘铢升合])*"
+    rf"|(?:{_CHINESE}[至到])?{_CHINESE}{_UNIT}(?:半(?![夏枝边]))?{_SMALLER}*"
     "|[钱两]半(?![夏枝边])|等[分份]|适量|少许)"
 )
 
@@ -63,8 +66,8 @@ def _number(text: str) -> float:
     if "/" in text:
         above, below = text.split("/")
         return float(above) / float(below)
-    if re.match(r"[\do.]", text):
-        return float(re.sub("[,·。]", ".", re.sub(r",(?=\d{3})", "", text)).replace("o", "0"))
+    if re.match(r"[\dlo.]", text):
+        return float(re.sub("[,·。]", ".", re.sub(r",(?=\d{3})", "", text)).replace("o", "0").replace("l", "1"))
     whole, _, fraction = text.replace("廿", "二十").replace("卅", "三十").partition("点")
     total = digit = 0
     for character in whole:

@@ -7,7 +7,7 @@ Known = Callable[[str], bool]
 """Whether folded text is the name of a herb."""
 
 LONGEST = 10
-_PROCESS = re.compile("(?:[麸土清米砂盐醋酒蜜姜]?[炒炙制蒸]|[生鲜熟炮煅煨燀焦烫盐醋酒蜜姜净]|水飞)")
+_PROCESS = re.compile("(?:[麸土清米砂盐醋酒蜜姜]?[炒炙制蒸]|[生鲜熟炮煅煨燀𬊤焦烫漂盐醋酒蜜姜净]|水飞)")
 _PIECE = re.compile("(?:配方颗粒|颗粒|饮片|[片粉末块段丝炭汁肉屑])$")
 _ORIGIN = re.compile("[云淮怀杭潞建台川广真嫩肥陈干好上]")
 RAW = ("生", "鲜")

@@ -11,12 +11,12 @@ from medkg.text.herb_names import Known, first_name
 _COUNT = r"(?:\d+(?:[-~至]\d+)?|[一二三四五六七八九十两半]{1,3})"
 _TIME = rf"(?:(?:\d+(?:\.\d+)?|{_COUNT})个?半?(?:小时|分钟?|h|min)(?:以上)?)"
 _NOTE = (
-    rf"(?:[不勿]|无需|不必|不用)?(?:(?:先煎|久煎|先煮|先下|另煎|另炖|单煎)\s?{_TIME}?|后下|后入|包煎|布包|绵裹|烊化|烊冲|[冲兑吞]服|分[冲吞]"
+    rf"(?:[不勿]|无需|不必|不用)?(?:(?:先煎|久煎|先煮|先下|另煎|另炖|单煎)(?:\s?{_TIME})?|后下|后入|包煎|布包|绵裹|烊化|烊冲|[冲兑吞]服|分[冲吞]"
     "|[冲兑]入|研[末粉冲]|装胶囊|打碎|捣碎|生用|外用|外敷)"
 )
 _DIRECTION = (
-    r"(?:处方|方药|药用|药物|中药|组成|用法|[煎服]{1,2}法|医嘱|rp|rx)\s?[:)]|^(?:处方|又方|rp\.?)|(?:水煎|[煎温分顿口内])+服|水煎"
-    rf"|(?:每[日天]|一?日|[共连服×x*]\s?)*{_COUNT}\s?[剂付帖贴副]|(?:每[日天]|一?日|早晚各?|分)+{_COUNT}次|早晚|饭[前后]"
+    r"(?:处方|方药|药用|药物|中药|组成|用法|[煎服]{1,2}法|医嘱|rp|rx)\s?[:)]|^(?:处方|又方|rp\.?)|(?:水煎|[煎温分顿口内]){1,4}服|水煎"
+    rf"|(?:每[日天]|一?日|[共连服×x*]\s?){{0,3}}{_COUNT}\s?余?[剂付帖贴副]|(?:每[日天]|一?日|早晚各?|分){{1,3}}{_COUNT}次|早晚|饭[前后]"
     rf"|(?:每次|每服|一次|每丸重?)\s?{DOSE}|[上右]{_COUNT}味|以?上[药方]"
     "|(?:炼?蜜|水泛|[水糊])[为和]?丸|[为制做][成为]?[蜜水]?丸|共[研为][为成]?极?细?[末粉面]|为散|[收熬]膏|[泡浸]酒"
     "|(?:煎[水汤])?(?:外洗|熏洗|坐浴|泡脚|足浴|湿敷|外[搽擦涂])"
@@ -27,8 +27,10 @@ _TOKEN = re.compile(
     rf"|(?P<number>(?:(?<![^\n])|(?<=[g克][ ,;]))\(?\d{{1,2}}[.、)](?!\d))"
     rf"|(?P<bracket>\([^()]*\)|\([^() ]+(?= |$))"
     rf"|(?P<direction>{_DIRECTION})|(?P<note>{_NOTE})|(?P<each>各)|(?P<dose>{DOSE})"
-    rf"|(?P<word>[{_HAN}])|(?P<latin>[a-zü][a-zü']*(?:[ -][a-zü']+)*)|(?P<junk>\d[\d.a-z%]*克?|.)"
+    rf"|(?P<word>[{_HAN}])|(?P<garbled>[a-z?]\d[\d.]*[g克])"
+    rf"|(?P<latin>[a-zü][a-zü']*(?:[ -][a-zü']+)*)|(?P<junk>\d[\d.a-z%]*克?|.)"
 )
+_BEFORE_UNIT = re.compile(rf"\d+(?:\.\d+)?\s?(?=[{_HAN}])(?!克)")
 _PLAIN = str.maketrans({**dict.fromkeys("[【〔{<〈", "("), **dict.fromkeys("]】〕}>〉", ")")})
 _BULLETS = re.compile("[①-⒛•●■◆\u200b\ufeff]")
 _BREAK = re.compile(r"\r\n?|[\n\u2028]")
@@ -72,6 +74,8 @@ class Source:
             kind, end = match.lastgroup or "", match.end()
             if kind == "dose" and not text[at].isascii() and (name_end := _name_over(text, at, known)):
                 kind, end = "word", name_end
+            elif (bare := _BEFORE_UNIT.match(text, at)) and kind != "number" and _begins_next(text, bare.end(), known):
+                kind, end = "dose", at + len(bare[0].rstrip())
             elif kind == "bracket" and (not text[:at].strip() or _swallows_herbs(match[0], known)):
                 kind, end = "gap", at + 1
             yield Token(kind, at, end, text[at:end])
@@ -82,6 +86,11 @@ def _name_over(text: str, at: int, known: Known) -> int | None:
     """The end of a name that holds this numeral, as 百合 and 田七 do."""
     spans = ((start, end) for end in range(min(at + 4, len(text)), at, -1) for start in range(max(at - 3, 0), at + 1))
     return next((end for start, end in spans if end - start > 1 and known(text[start:end])), None)
+
+
+def _begins_next(text: str, at: int, known: Known) -> bool:
+    """Whether what follows a bare number only looks like its unit, as in 黄芪30 升麻6, 附子15天麻9 and 车前子10包煎."""
+    return text.startswith("包煎", at) or any(known(text[at : at + length]) for length in (2, 3, 4))
 
 
 def _swallows_herbs(bracket: str, known: Known) -> bool:

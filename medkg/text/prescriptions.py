@@ -20,7 +20,7 @@ _PROSE = re.compile("患者|症状|服|诊|剂|加减|加味|[的了已后则及
 # Nearly every entry of a list is this simple, and needs no tokens.
 _NAME_AND_GRAMS = re.compile(r"([\u4e00-\u9fff]+) ?(([0-9]{1,4}(?:\.[0-9]+)?)([g克]?))?")
 _HEADING = re.compile("[:)方]$|^rp")
-_LEAD_IN = re.compile(".*(?:[加用予入方]|加减|加味)")
+_LEAD_IN = re.compile(".*(?:[加用予入方克至]|加减|加味)")
 _IN_BRACKETS = re.compile(rf"(?<![\d.煎煮破切作]){DOSE}")
 _PARTS = "子仁根皮叶汁膏灰草石香藤末肉"
 """Alone, these end a name whose middle character was lost in typesetting."""
@@ -35,6 +35,8 @@ class Item:
     dose: Dose | None = None
     notes: list[str] = field(default_factory=list)
     """Folded."""
+    each: bool = False
+    """Whether the dose came with 各, and so is for each herb that the name stands for."""
 
 
 @dataclass
@@ -86,7 +88,7 @@ class _Reader:
                     self._note(at, token)
                 case "direction":
                     self._direct(token.text)
-                case "title" | "junk" if token.text not in "().-/*·—":
+                case "title" | "garbled" | "junk" if token.text not in "().-/*·—":
                     self._skip(token.start, token.end)
         self._result.directions += self._early_notes
         self._result.items = _without_reminders(self._result.items)
@@ -172,8 +174,11 @@ class _Reader:
         if dosed or self._one:
             return len(run) > 2 * _LONGEST_UNKNOWN
         heading = self._source.folded.startswith(":", self._tokens[at].end)
-        trailing = bool(self._result.items and self._result.directions)
-        return heading or trailing or len(run) > _LONGEST_UNKNOWN or _PROSE.search(run) is not None
+        items, end = self._result.items, self._tokens[at].end
+        # Where every herb has its grams, words that have none are remarks.
+        weighed = len(items) > 1 and all(item.dose and item.dose.grams() for item in items[:2])
+        trailing = (items and self._result.directions) or (weighed and "各" not in self._source.folded[end : end + 80])
+        return heading or bool(trailing) or len(run) > _LONGEST_UNKNOWN or _PROSE.search(run) is not None
 
     def _latin(self, at: int, token: Token) -> None:
         if at and self._tokens[at - 1].kind in ("word", "dose", "each") and not self._known(token.text):
@@ -213,7 +218,7 @@ class _Reader:
         if not open_:
             self._skip(token.start, token.end)
         for item in open_:
-            item.dose = dose
+            item.dose, item.each = dose, self._each
         self._each, self._waiting = False, []
 
     def _note(self, at: int, token: Token) -> None:

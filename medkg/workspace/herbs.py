@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from medkg.errors import InputError
 from medkg.graph import statements
 from medkg.graph.bulk import collector_paused
+from medkg.graph.linker import MAX_TEXT_CHARACTERS, check_text
 from medkg.graph.portion import read_named
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
@@ -181,7 +182,9 @@ class Herbs:
 
 
 def _written(prescription: Herbal) -> str | list[str]:
-    return prescription if isinstance(prescription, str) else list(map(entry_of, prescription))
+    herbs = prescription if isinstance(prescription, str) else list(map(entry_of, prescription))
+    check_text(herbs if isinstance(herbs, str) else "".join(herbs), MAX_TEXT_CHARACTERS)
+    return herbs
 
 
 def _load(path: Path) -> FitModel:

@@ -17,19 +17,18 @@ from medkg.text.herb_names import Known, first_name
 from medkg.text.prescriptions import Prescription, parse
 
 _ABOUT = {
-    "id": [
-        *(
-            "prescription id",
-            "prescription no",
-            "rx id",
-            "rx no",
-            "处方号",
-            "处方编号",
-            "处方id",
-            "处方单号",
-            "处方序号",
-        ),
-        *("方号", "编号"),
+    "id": ["编号"],
+    # Where a table has both, a plain id numbers its rows.
+    "rx_id": [
+        "prescription id",
+        "prescription no",
+        "rx no",
+        "处方号",
+        "处方编号",
+        "处方id",
+        "处方单号",
+        "处方序号",
+        "方号",
     ],
     "formula": ["方剂名称", "方剂名", "方名", "方剂"],
     "description": ["功用", "功效"],
@@ -71,6 +70,8 @@ class Written:
     """Free text, or a herb an entry."""
     about: Mapping[str, str] = field(default_factory=dict)
     """Its other fields, by the keys of `_ABOUT`."""
+    doubt: str = ""
+    """What a review must say was not checked, where the layout had to be guessed."""
 
 
 def understand(herbs: str | Sequence[str], known: Known) -> Prescription:
@@ -118,6 +119,7 @@ def find_prescriptions(document: Document, columns: Mapping[str, str], *, lines:
     `lines` allows plain lines of text, which look too much like other files for a load to assume them.
     """
     spellings = _ABOUT | _WHOLE | _ONE
+    columns = {"rx_id" if field == "id" else field: header for field, header in columns.items()}
     named = [field for field in ("herbs", "text", "herb") if field in columns]
     if not named and (spread := _spread(document, columns)):
         return spread
@@ -132,7 +134,8 @@ def _about(entry: Entry) -> dict[str, str]:
     about = {
         key: "|".join(cell) if isinstance(cell, list) else cell for key in _ABOUT if (cell := entry.fields.get(key))
     }
-    return about | {"id": about["id"].removesuffix(".0")} if "id" in about else about
+    name = about.pop("rx_id", about.get("id"))
+    return about | {"id": name.removesuffix(".0")} if name else about
 
 
 def _entry(name: str, dose: str, unit: str = "", note: str = "") -> str:
@@ -156,7 +159,7 @@ def _grouped(table: Table) -> list[Written]:
     if "dose" not in table.fields and _are_prescriptions(entry.text("herb") for entry in entries):
         return [_whole(table, entry, ["herb"]) for entry in entries]
     # A column of the formula's name, or one called "prescription", groups rows as well as an id does.
-    key = next((field for field in ("id", "formula", "text") if field in table.fields), "")
+    key = next((field for field in ("rx_id", "id", "formula", "text") if field in table.fields), "")
     if not key and (others := [header for header in table.others if header_key(header) not in ("序号", "no")]):
         cause = f"nothing tells the prescriptions apart; name the column that does, as in --column id={others[0]}"
         raise table.document.error(entries[0].line if entries else 1, cause)
@@ -164,6 +167,11 @@ def _grouped(table: Table) -> list[Written]:
     current = ""
     for entry in entries:
         groups.setdefault(current := entry.text(key).removesuffix(".0") or current, []).append(entry)
+    if len(groups) == len(entries) > 2:
+        cause = (
+            "every row has another id, so no two herbs would be compared; name the right column with --column id=..."
+        )
+        raise table.document.error(entries[0].line, cause)
     return [
         Written(
             rows[0].line,
@@ -199,9 +207,10 @@ def _under_numbers(entry: Entry, numbered: Mapping[str, re.Match[str]]) -> list[
 
 
 def _under_names(entries: list[Entry]) -> list[Written]:
-    rows = [
-        {name: str(cell) for name, cell in e.others.items() if not re.fullmatch("[0.]+", str(cell))} for e in entries
-    ]
+    def is_dose(header: str, cell: str) -> bool:
+        return not re.fullmatch("[0.]+", cell) and bool(core().knows(fold(header)) or _NUMBER.fullmatch(cell))
+
+    rows = [{name: str(cell) for name, cell in entry.others.items() if is_dose(name, str(cell))} for entry in entries]
     only_marks = all(cell in ("1", "1.0") for row in rows for name, cell in row.items() if core().knows(fold(name)))
     return [
         Written(entry.line, [_entry(name, "" if only_marks else cell) for name, cell in row.items()], _about(entry))
@@ -221,7 +230,8 @@ def _headless(document: Document, lines: bool) -> list[Written] | None:
         return None
     texts = [",".join(map(str, cells)) for _, cells in rows]
     if _are_prescriptions(texts):
-        return [Written(row.line, text) for row, text in zip(rows, texts, strict=True)]
+        doubt = "herbs on other lines, since each line was read as a prescription" if len(rows) > 1 else ""
+        return [Written(row.line, text, doubt=doubt) for row, text in zip(rows, texts, strict=True)]
     return [Written(rows[0].line, "\n".join(texts))]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from medkg.errors import InputError
+from medkg.graph.linker import check_text
 from medkg.loaders.herbs.layouts import understand
 from medkg.loaders.herbs.terms import CONDITIONS, listed, term
 from medkg.tasks.herbs.fit.vocabulary import Spellings
@@ -13,7 +14,7 @@ from medkg.tasks.herbs.herb import Herb
 from medkg.tasks.herbs.rulebook import Rulebook
 from medkg.text.doses import CONVENTIONS
 from medkg.text.folding import fold
-from medkg.text.prescriptions import Item, Prescription
+from medkg.text.prescriptions import MAX_CHARACTERS, Item, Prescription
 
 FORMS = {
     "decoction": "汤 汤剂 煎剂 饮片 水煎剂",
@@ -26,9 +27,10 @@ FORMS = {
 }
 BATCHES = ("pill", "powder", "paste", "wine")
 """Forms whose weights make a batch that lasts many days."""
-EXTERNAL = "外[用敷洗搽擦涂]|熏洗|坐浴|泡脚|足浴|湿敷"
+_EXTERNAL = re.compile("(?<![不勿])(?:外[用敷洗搽擦涂]|熏洗|坐浴|泡脚|足浴|湿敷)")
 # The first that the directions name; wherever they leave doubt, the form is the one that is checked most.
-_SIGNS = {"decoction": "水煎|煎服", "pill": "丸", "paste": "膏", "wine": "酒", "powder": "共[研为]|为散"}
+_SIGNS = {"decoction": "水煎|煎服|[日天][一1]剂", "pill": "丸", "paste": "膏", "wine": "酒", "powder": "共[研为]|为散"}
+_ONLY_SOME = re.compile("[前后].{1,2}味|另|渣|配合|兼")
 _PROCESS = re.compile("(?P<raw>^生用?$|^生去|[不未][经用]?[炮制炙])|^[蜜酒醋盐姜]?[炙炮制煅熟]")
 _ADULT = 18
 
@@ -57,6 +59,7 @@ class Circumstances:
         if daily_grams is not None and not 0 < daily_grams < 10_000:
             raise InputError("the grams taken a day must be above 0 and below 10,000")
         conditions, allergies = _entries(patient), _entries(allergy)
+        check_text("".join(allergies or ()), MAX_CHARACTERS)
         return cls(
             conditions and tuple(term(entry, CONDITIONS, "a patient's condition") for entry in conditions),
             allergies,
@@ -107,7 +110,7 @@ class Entry:
 
     @property
     def is_external(self) -> bool:
-        return any(re.search(f"(?<![不勿]){EXTERNAL}", note) for note in self.item.notes)
+        return bool(self.item.notes) and _is_external(" ".join(self.item.notes))
 
 
 @dataclass
@@ -132,13 +135,8 @@ class Case:
 def make_case(herbs: str | Sequence[str], rulebook: Rulebook, circumstances: Circumstances) -> Case:
     prescription = understand(herbs, rulebook.knows)
     entries = [entry for item in prescription.items for entry in entries_of(item, rulebook, circumstances.convention)]
-    allergens = {
-        name: tuple(
-            part for herb in rulebook.read(fold(name).removesuffix("过敏")).herbs for part in rulebook.parts(herb)
-        )
-        for name in circumstances.allergies or ()
-    }
-    return Case(prescription, entries, circumstances.form or _form(prescription.directions), circumstances, allergens)
+    allergens = {written: _allergens(fold(written), rulebook) for written in circumstances.allergies or ()}
+    return Case(prescription, entries, circumstances.form or _form(prescription), circumstances, allergens)
 
 
 def entries_of(item: Item, rulebook: Rulebook, convention: str | None = None) -> list[Entry]:
@@ -149,13 +147,26 @@ def entries_of(item: Item, rulebook: Rulebook, convention: str | None = None) ->
     if len(herbs) != 1:
         return [Entry(item, herbs, guess, grams, (item.name,))]
     parts = rulebook.parts(herbs[0])
+    # How 六一散12g divides among its herbs is not written.
+    grams = grams if len(parts) == 1 or item.each else None
     written = () if processes or len(parts) > 1 else (item.name,)
     return [Entry(item, (part,), guess, grams, (*(written or (part.name,)), *part.lineage)) for part in parts]
 
 
-def _form(directions: list[str]) -> str:
-    said = " ".join(directions)
-    if re.search(EXTERNAL, said) and "服" not in said:
+def _allergens(folded: str, rulebook: Rulebook) -> tuple[Herb, ...]:
+    herbs = rulebook.read(folded).herbs or map(rulebook.herb, rulebook.spelling.within(folded))
+    return tuple(part for herb in herbs for part in rulebook.parts(herb))
+
+
+def _is_external(said: str) -> bool:
+    return _EXTERNAL.search(said) is not None and "服" not in said
+
+
+def _form(prescription: Prescription) -> str:
+    said, unread = " ".join(prescription.directions), " ".join(prescription.unread)
+    if not said or _ONLY_SOME.search(" ".join([unread, *(item.name for item in prescription.items)])):
+        return "decoction"
+    if _is_external(said) and "服" not in unread:
         return "external"
     return next((form for form, sign in _SIGNS.items() if re.search(sign, said)), "decoction")
 

@@ -46,9 +46,8 @@ def names(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
         if not entry.herbs:
             case.lacks("the unknown herb {}", written)
             corrections = rulebook.spelling.corrections(entry.item.name)
-            risky = any(rulebook.herb(name).toxicity >= TOXIC for name in corrections)
             basis = f"{written} is not a known herb, so no rule was checked for it"
-            yield finding("unknown", "high" if risky else "medium", [entry], basis, corrections)
+            yield finding("unknown", _if_it_were(corrections, case, rulebook), [entry], basis, corrections)
         elif len(entry.herbs) > 1:
             risky = any(herb.toxicity >= TOXIC or herb.listed("use") for herb in entry.herbs)
             basis = f"{written} may be {' or '.join(herb.name for herb in entry.herbs)}, and was checked as each"
@@ -63,7 +62,9 @@ def names(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
             case.lacks("any rule that the loaded tables lack for {}, which the core does not cover", entry.label)
     for text in case.prescription.unread:
         case.lacks("the unread text {}", text)
-        yield Finding("unknown", [], "medium", f"this text was not understood: {text}", [text])
+        within = rulebook.spelling.within(fold(text))
+        basis = f"this text was not understood, and no herb in it was checked: {text}"
+        yield Finding("unknown", [], _if_it_were(within, case, rulebook), basis, [text], within)
     for text in case.circumstances.unclear:
         case.lacks("the patient's condition or the form {}", text)
         yield Finding("unknown", [], "medium", f"this is no known condition or form: {text}", [text])
@@ -141,6 +142,14 @@ def duplicates(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
         else:
             toxic = any(entry.herbs[0].toxicity >= TOXIC for entry in entries)
             yield finding("duplicate", "medium" if toxic else "low", entries, f"{written} are forms of one herb")
+
+
+def _if_it_were(guesses: Sequence[str], case: Case, rulebook: Rulebook) -> Severity:
+    """What was not understood is urgent if it may be a poison, or a herb that clashes with one that is there."""
+    present = {name for _, herb in readings(case) for name in herb.lineage}
+    herbs = map(rulebook.herb, guesses)
+    risky = any(herb.toxicity >= TOXIC or herb.listed("use") or rulebook.partners(herb) & present for herb in herbs)
+    return "high" if risky else "medium"
 
 
 def _process(name: str) -> str:

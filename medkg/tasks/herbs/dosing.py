@@ -90,6 +90,8 @@ def _gap(entry: Entry, herb: Herb) -> str:
     dose = entry.item.dose
     if not dose or entry.grams == 0:
         return "the dose of {}, since none is written"
+    if entry.grams is None and dose.grams():
+        return "the dose of {}, since the weight is that of a mixture"
     if entry.grams is None:
         why = "no convention that has its unit is named" if dose.is_weight else "it is no weight"
         return f"the dose of {{}}, since {why}"

@@ -29,7 +29,8 @@ def write_reviews(reviews: Iterable[Review], path: Path) -> None:
     for review in reviews:
         herbs = "，".join(f"{_both_names(herb)} {herb.dose or ''}".strip() for herb in review.herbs)
         whole = (herbs, review.verdict, "; ".join(review.overrides), review.score)
-        rows += [(review.id, review.line, *cells, *whole) for cells in map(_cells, review.findings or [None])]
+        findings = list(map(_cells, review.findings)) or [("",) * 6]
+        rows += [(review.id, review.line, *cells, *whole) for cells in findings]
     write_table(pl.DataFrame(rows, _COLUMNS, orient="row"), path)
 
 
@@ -42,7 +43,9 @@ def draw(review: Review, path: Path) -> None:
 
     check_suffix(path, CHART_SUFFIXES)
     if review.score is None or review.threshold is None:
-        raise InputError(f"there is no fit to draw; not checked: {review.not_checked[-2]}")
+        raise InputError(
+            "there is no fit to draw: it needs a model (`medkg herbs train`) that knows three of the herbs"
+        )
     names, score, threshold = list(map(_both_names, review.herbs)), review.score, review.threshold
     groups = {"at or above the mean": "#4477aa", "below the mean, as about half are": "#bbbbbb", "misfit": "#cc3311"}
     with rc_context({"font.family": families_for("".join(names)), "text.parse_math": False}):
@@ -70,8 +73,6 @@ def _both_names(herb: ReviewedHerb) -> str:
     )
 
 
-def _cells(finding: Finding | None) -> tuple[str, ...]:
-    if finding is None:
-        return ("",) * 6
+def _cells(finding: Finding) -> tuple[str, ...]:
     written, herbs, suggestions = map("、".join, (finding.written, finding.herbs, finding.suggestions))
     return finding.severity, finding.kind, written, herbs, finding.basis, suggestions

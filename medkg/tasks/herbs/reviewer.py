@@ -131,6 +131,8 @@ class Reviewer:
             case.lacks(f"how the herbs fit together, since the model knows fewer than {LEAST_HERBS} of them")
         elif unscored := [entry.label for entry, fit in zip(case.entries, fits, strict=True) if fit is None]:
             case.lacks("the fit of {}, which the model does not know", *unscored)
+        if row.doubt:
+            case.lacks(row.doubt)
         case.lacks("agreement with the diagnosis")
         not_checked = case.not_checked
         return Review(
@@ -152,7 +154,8 @@ class Reviewer:
 def _reviewed(entry: Entry, fit: float | None) -> ReviewedHerb:
     item, names = entry.item, [herb.name for herb in entry.herbs]
     name, candidates = (names[0], []) if len(names) == 1 else (None, names)
-    return ReviewedHerb(item.written, name, entry.grams, fit, item.dose and item.dose.written, item.notes, candidates)
+    dose = item.dose.written if item.dose else None
+    return ReviewedHerb(item.written, name, entry.grams, fit, dose, item.notes, candidates)
 
 
 def _verdict(findings: list[Finding], not_checked: list[str]) -> str:

@@ -142,7 +142,7 @@ class Rulebook:
         """Public aliases are too often wrong to be relied on. A source vouches for its own by an override."""
         if len(names) > 1 or fold(names[0]) == folded or not self.snapshot:
             return ""
-        said = [by_source(self.snapshot.properties(node)) for node in self._nodes[names[0]]]
+        said = [by_source(self.snapshot.properties(node)) for node in self._nodes.get(names[0], ())]
         givers = [
             (source, given) for claims in said for source, given in claims.items() if folded in map(fold, given.aliases)
         ]

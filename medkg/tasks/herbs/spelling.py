@@ -22,14 +22,23 @@ class Spelling:
         return tuple(self._sounds.get(sound) or self._sounds.get(sound.replace("qiao", "ke"), ()))
 
     def corrections(self, folded: str) -> list[str]:
-        """Core herbs that sound the same, and then those one slip away."""
+        """Core herbs that sound the same, then those whose name it holds, then those one slip away."""
         from rapidfuzz import distance, process
 
         spellings = self._sounds if folded.isascii() else self._core
         near = process.extract(folded, list(spellings), scorer=distance.OSA.distance, score_cutoff=1, limit=None)
         # Of two characters, one in common says nothing.
         slips = [name for spelling, _, _ in near if max(len(spelling), len(folded)) > 2 for name in spellings[spelling]]
-        return list(dict.fromkeys([*self._sounds.get(_sound(folded), ()), *slips]))[:_MOST_CORRECTIONS]
+        found = [*self._sounds.get(_sound(folded), ()), *self.within(folded), *slips]
+        return list(dict.fromkeys(found))[:_MOST_CORRECTIONS]
+
+    def within(self, folded: str) -> list[str]:
+        """The core herbs whose names stand in a text, the longest at each place."""
+        return list(dict.fromkeys(name for spelling in self._any_name.findall(folded) for name in self._core[spelling]))
+
+    @cached_property
+    def _any_name(self) -> re.Pattern[str]:
+        return re.compile("|".join(sorted((name for name in self._core if len(name) > 1), key=len, reverse=True)))
 
     @cached_property
     def _sounds(self) -> dict[str, list[str]]:

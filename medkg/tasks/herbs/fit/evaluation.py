@@ -65,7 +65,7 @@ def evaluate(model: FitModel, rows: list[Row], left_out: dict[str, int], seed: i
     generator, replacements = np.random.default_rng(seed), []
     for r in (1, 2, 3):
         progress("Evaluating", r, 4)
-        if chosen := [at for at, size in enumerate(sizes) if size > r]:
+        if chosen := [at for at, size in enumerate(sizes) if r < size <= len(model.vocabulary.names) - FIRST - r]:
             changed, places = swapped([rows[at] for at in chosen] * _DRAWS, model.precedents.uses, r, generator)
             after = model.fits(changed)
             new = np.array([fit[at] for fit, at in zip(after, places, strict=True)])

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from medkg.learning.training import Loop
 
-_WIDTH, _BATCH, _STEPS = 32, 256, 1500
+_WIDTH, _BATCH, _STEPS = 16, 256, 1000
 
 
 class Judge(nn.Module):

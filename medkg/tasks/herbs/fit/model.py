@@ -23,7 +23,13 @@ Floats = NDArray[np.float32]
 CANDIDATES = 48
 _CPU = torch.device("cpu")
 _PLACES_A_BATCH = 1024
-_OF_A_HERB = FEATURES + 4
+_OF_A_HERB = FEATURES + 7
+
+
+class Judges(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.misfit, self.missing = Judge(3 * _OF_A_HERB + 1), Judge(FEATURES + 5)
 
 
 @dataclass(eq=False)
@@ -37,17 +43,16 @@ class FitModel:
     """The fingerprints of all prescriptions that reached the model, through the graph or directly."""
     threshold: float = -np.inf
     """A herb whose fit is below this is a misfit."""
-    judges: nn.ModuleDict = field(
-        default_factory=lambda: nn.ModuleDict({"misfit": Judge(3 * _OF_A_HERB + 1), "missing": Judge(FEATURES + 5)})
-    )
+    judges: Judges = field(default_factory=Judges)
 
     def __post_init__(self) -> None:
         uses = self.precedents.uses + 0.5
         self.prior = torch.from_numpy(np.log(uses / uses.sum())).float()
+        together = self.pairs.toarray()
+        by_chance = np.outer(together.sum(1), together.sum(0)) / max(together.sum(), 1)
+        self.association = torch.from_numpy(np.log((together + 1) / (by_chance + 1))).float()
         if isinstance(self.network, GraphTransformer):
-            together = self.pairs.toarray()
-            by_chance = np.outer(together.sum(1), together.sum(0)) / max(together.sum(), 1)
-            self.network.association.copy_(torch.from_numpy(np.log((together + 1) / (by_chance + 1))))
+            self.network.association.copy_(self.association)
             self.network.prior.copy_(self.prior)
         self.network.eval()
 
@@ -66,7 +71,7 @@ class FitModel:
             if self.name == "transformer":
                 fits = self._log_p(tokens).gather(2, tokens[..., None])[..., 0]
             else:
-                fits = -self.judges["misfit"](self.misfit_evidence(tokens))
+                fits = -self.judges.misfit(self.misfit_evidence(tokens))
             return fits.masked_fill(tokens == RARE, np.nan)
 
         return [fits.numpy() for fits in by_length(rows, of_batch)]
@@ -79,7 +84,7 @@ class FitModel:
                 return self.missing_log_p(tokens).exp()
             chances, candidates, evidence = self.missing_evidence(tokens)
             before = chances.gather(1, candidates)
-            after = self.judges["missing"](evidence).masked_fill(before == 0, -1e4).softmax(1)
+            after = self.judges.missing(evidence).masked_fill(before == 0, -1e4).softmax(1)
             return chances.scatter(1, candidates, after * before.sum(1, keepdim=True))
 
         return [chances.numpy() for chances in by_length(rows, of_batch)]
@@ -90,7 +95,10 @@ class FitModel:
         surprise = prior - log_p.gather(2, tokens[..., None])[..., 0]
         chances = log_p.exp()
         doubt, generality = -(chances * log_p).sum(2), chances @ self.prior
-        own = torch.cat([torch.stack([surprise, prior, doubt, generality], 2), self.precedents.of_present(tokens)], 2)
+        pairs = self.association[tokens[..., None], tokens[:, None]]
+        pairs = pairs[:, ~torch.eye(tokens.shape[1], dtype=torch.bool)].unflatten(1, (tokens.shape[1], -1))
+        columns = [surprise, prior, doubt, generality, pairs.mean(2), pairs.amax(2), pairs.amin(2)]
+        own = torch.cat([torch.stack(columns, 2), self.precedents.of_present(tokens)], 2)
         size = torch.full_like(own[..., :1], np.log(tokens.shape[1]))
         return torch.cat([own, own - own.mean(1, keepdim=True), own - own.amax(1, keepdim=True), size], 2)
 
@@ -131,7 +139,7 @@ class FitModel:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        arrays, card = load_arrays(path, "run `medkg herbs train` again")
+        arrays, card = load_arrays(path, "run `medkg herbs train` again, or delete it to review by rules alone")
         vocabulary, weights = Vocabulary(card["names"], card["standard"]), under("network", arrays)
         herbs = len(vocabulary.names)
         network = new_network(card["model"], herbs, weights["features"].shape[1] if "features" in weights else 0)

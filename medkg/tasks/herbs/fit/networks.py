@@ -47,19 +47,38 @@ class PaperTransformer(Network):
 
 
 class GraphTransformer(Network):
-    """A place starts as the sum of the other herbs and attends to their vectors, never to the other places.
+    """Two towers over what the graph knows, one with attention and one without, whose logits are averaged.
 
-    So no herb reaches its own prediction, and one pass over n places does the work of the paper's n passes.
+    They are trained apart, a batch each by chance, so that their errors differ.
     """
 
     features: Tensor
-    """[herbs, f]: properties and embeddings from the graph."""
+    """[herbs, f]: properties and embeddings."""
     association: Tensor
     """[herbs, herbs]: pointwise mutual information, from co-occurrence."""
     prior: Tensor
     """[herbs]: log frequency."""
 
-    def __init__(self, herbs: int, features: int, width: int = 256) -> None:
+    def __init__(self, herbs: int, features: int) -> None:
+        super().__init__()
+        self.towers = nn.ModuleList(_Tower(herbs, features, attends=attends) for attends in (True, False))
+        self.register_buffer("features", torch.zeros(herbs, features))
+        self.register_buffer("association", torch.zeros(herbs, herbs), persistent=False)
+        self.register_buffer("prior", torch.zeros(herbs), persistent=False)
+
+    def logits(self, tokens: Tensor, seen: Tensor) -> Tensor:
+        towers = [self.towers[int(torch.randint(len(self.towers), ()))]] if self.training else list(self.towers)
+        first, *others = (tower(tokens, seen, self.features, self.association[tokens]) for tower in towers)
+        return sum(others, first) / len(towers) + self.prior  # type: ignore[no-any-return]
+
+
+class _Tower(nn.Module):
+    """A place starts as the sum of the other herbs and attends to their vectors, never to the other places.
+
+    So no herb reaches its own prediction, and one pass over n places does the work of the paper's n passes.
+    """
+
+    def __init__(self, herbs: int, features: int, *, attends: bool, width: int = 256) -> None:
         super().__init__()
         self.inputs = nn.Parameter(torch.randn(herbs, width) * 0.5)
         self.outputs = nn.Parameter(torch.zeros(herbs, width))
@@ -68,25 +87,29 @@ class GraphTransformer(Network):
         self.described = nn.Parameter(torch.zeros(2, features, width))
         self.trust = nn.Parameter(torch.tensor(0.3))
         self.before, self.after = _feed_forward(width), _feed_forward(width)
-        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
-        self.register_buffer("features", torch.zeros(herbs, features))
-        self.register_buffer("association", torch.zeros(herbs, herbs), persistent=False)
-        self.register_buffer("prior", torch.zeros(herbs), persistent=False)
+        self.attention = _Attention(width) if attends else None
 
-    def logits(self, tokens: Tensor, seen: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, seen: Tensor, features: Tensor, association: Tensor) -> Tensor:
         sizes = self.sizes(seen.sum(2).clamp(max=_SIZES - 1))
         if self.training:
             seen = seen & (torch.rand(seen.shape, device=seen.device) > 0.1)
         shares = seen * seen.sum(2, keepdim=True).clamp(min=1).rsqrt()
-        herbs = functional.embedding(tokens, self.inputs) + self.features[tokens] @ self.described[0]
+        herbs = functional.embedding(tokens, self.inputs) + features[tokens] @ self.described[0]
         places = functional.dropout(shares @ herbs + sizes, 0.1, self.training)
         places = places + self.before(places)
-        places = places + 0.3 * self._attend(places, herbs, seen)
+        if self.attention:
+            places = places + 0.3 * self.attention(places, herbs, seen)
         places = _normal(places + self.after(places))
-        learned = places @ self.outputs.T + places @ self.described[1].T @ self.features.T
-        return learned + self.trust * shares @ self.association[tokens] + (self.bias + self.prior)
+        learned = places @ self.outputs.T + places @ self.described[1].T @ features.T
+        return learned + self.trust * shares @ association + self.bias
 
-    def _attend(self, places: Tensor, herbs: Tensor, seen: Tensor) -> Tensor:
+
+class _Attention(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
+
+    def forward(self, places: Tensor, herbs: Tensor, seen: Tensor) -> Tensor:
         parts = (self.query(_normal(places)), *self.key_value(_normal(herbs)).chunk(2, 2))
         query, key, value = (part.unflatten(2, (-1, _HEAD_WIDTH)).transpose(1, 2) for part in parts)
         scores = (query @ key.mT * _HEAD_WIDTH**-0.5).masked_fill(~seen[:, None], _NEVER)
@@ -97,7 +120,7 @@ class GraphTransformer(Network):
 def _feed_forward(width: int) -> nn.Module:
     inner = 3 * width
     return nn.Sequential(
-        nn.LayerNorm(width), nn.Linear(width, inner), nn.GELU(), nn.Dropout(0.2), nn.Linear(inner, width)
+        nn.LayerNorm(width), nn.Linear(width, inner), nn.GELU(), nn.Dropout(0.25), nn.Linear(inner, width)
     )
 
 

@@ -22,9 +22,9 @@ from medkg.tasks.herbs.fit.vocabulary import PADDING, Row, Vocabulary
 
 ALERT_RATE = 0.05
 """The share of untouched prescriptions that may get a misfit finding."""
-_EPOCHS = {"graph": 16, "transformer": 10}
+_EPOCHS = {"graph": 26, "transformer": 6}
 _RATES = {"graph": 3e-3, "transformer": 2e-3}
-_SWAPPED_SHARE = 0.3
+_SWAPPED_SHARE = 0.4
 _SWAPS_A_PRESCRIPTION = 12
 _MOST_TO_JUDGE = 3000
 
@@ -102,7 +102,7 @@ def fit_judges(model: FitModel, dev: list[Row], progress: Progress) -> None:
     evidence = pad_sequence(found, batch_first=True)
     valid = torch.arange(evidence.shape[1]) < torch.tensor(list(map(len, found)))[:, None]
     right = torch.tensor([place for [place] in places] + [evidence.shape[1]] * (len(found) - len(changed)))
-    model.judges["misfit"].fit(evidence, valid, right, may_abstain=True)
+    model.judges.misfit.fit(evidence, valid, right, may_abstain=True)
     progress("Calibrating", 1, 2)
 
     def with_candidates(tokens: Tensor) -> Tensor:
@@ -112,7 +112,7 @@ def fit_judges(model: FitModel, dev: list[Row], progress: Progress) -> None:
     contexts, hidden = masked(dev)
     lists = torch.stack(by_length(contexts, with_candidates))
     rows, right = (lists[..., 0] == torch.tensor(hidden)[:, None]).nonzero().unbind(1)
-    model.judges["missing"].fit(lists[rows, :, 1:], torch.ones(lists[rows].shape[:2]).bool(), right, may_abstain=False)
+    model.judges.missing.fit(lists[rows, :, 1:], torch.ones(lists[rows].shape[:2]).bool(), right, may_abstain=False)
     progress("Calibrating", 2, 2)
 
 
