@@ -42,6 +42,15 @@ def test_a_herb_a_line_is_one_prescription(embedded, write):
         ]
 
 
+def test_no_row_or_column_goes_missing_in_silence(embedded, write):
+    rows = write("a.jsonl", '{"text": "甘草"}\n{"text": ""}\n{"text": "茯苓"}\n')
+    assert [review.severity for review in embedded.herbs.review_file(rows)] == [None, "high", None]
+    [review] = embedded.herbs.review_file(write("c.csv", "药名,剂量\n茯苓,1.20E+03\n甘草,n/a\n附子,10g先煎\n"))
+    assert [herb.grams for herb in review.herbs] == [1200, None, 10] and review.unread == ["《n/a》"]
+    [review] = embedded.herbs.review_file(write("b.csv", "中药1,中药2,加减\n甘草,茯苓,加海藻\n"))
+    assert "the column 加减" in review.verdict
+
+
 def test_rows_bring_their_patient_and_a_bad_row_stops_nothing(embedded, write):
     rows = [
         "处方号,年龄,特殊人群,过敏史,剂型,处方",

@@ -70,7 +70,7 @@ def kinds(review):
         ("附片10g先煎 黑顺片15g先煎", "附子 附子", "duplicate medium, dose high, toxic medium"),
         ("生白术6g 炒白术6g", "白术 白术", "duplicate low"),
         ("茯苓40g 黄连16g 陈皮101g", "茯苓 黄连 陈皮", "dose low, dose medium, dose high"),
-        ("防已9g dangshen 9g huang qi 9g", "防己 党参 黄芪", ""),
+        ("防已9g dangshen 9g huáng qí 9g", "防己 党参 黄芪", ""),
         ("焦三仙各10g", "山楂 麦芽 神曲", ""),
         ("失笑散9g包煎 红参6g另煎", "蒲黄 五灵脂 红参", "incompatible medium"),
         ("甘草6g 子虚草9g", "甘草 None", "unknown medium"),
@@ -136,6 +136,7 @@ def test_a_batch_of_pills_is_no_daily_dose(herbs):
         assert kinds(review) == {"toxic"} and "batch of pill" in review.verdict
     [excess] = [f for f in herbs.review(text, form="丸剂", daily_grams=10).findings if f.kind == "dose"]
     assert excess.herbs == ["朱砂"] and excess.basis.startswith("1 g a day")
+    assert excess in herbs.review(text + "，水泛为丸，每次5克，一日两次").findings
 
 
 @given(st.lists(st.sampled_from(sorted(core().spellings)), min_size=2, max_size=12, unique=True), st.randoms())

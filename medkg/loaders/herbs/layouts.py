@@ -12,6 +12,7 @@ from medkg.errors import InputError
 from medkg.files.documents import Cell, Document, Row, read_documents
 from medkg.files.tables import Entry, Table, find_table, header_key
 from medkg.loaders.herbs.core import core
+from medkg.text.doses import DOSE
 from medkg.text.folding import fold
 from medkg.text.herb_names import Known, first_name
 from medkg.text.prescriptions import Prescription, parse
@@ -57,6 +58,8 @@ _ONE = {
 }
 _NUMBERED = re.compile(r"(?:(中药|药物|药材|药名|药品|药味|饮片|药|herb|drug)(?:名|名称)?|(剂量|用量|dose))\d+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_EXPORTED = re.compile(r"\d+(?:\.\d+)?e[+-]?0?\d|\d{1,3}(?: \d{3})+")
+_DOSE_CELL = re.compile(rf"各?{DOSE}(?![\w.,])|各?{DOSE}[^\x00-\x7f]")
 _SAMPLE = 30
 MAX_HERBS = 150
 
@@ -126,7 +129,13 @@ def find_prescriptions(document: Document, columns: Mapping[str, str], *, lines:
     for required in named or ("herb", "herbs", "text"):
         if table := find_table(document, spellings, [required, *columns], columns):
             one_a_row = required == "herb" and (named or "dose" in table.fields or not _WHOLE.keys() & table.fields)
-            return _grouped(table) if one_a_row else [_whole(table, entry, named) for entry in table.entries()]
+            if one_a_row:
+                return _grouped(table)
+            rows = {entry.line: _whole(table, entry, named) for entry in table.entries()}
+            # An empty JSON record is no row of the table, but its review must keep the others in their places.
+            return [
+                rows.get(line) or Written(line, "") for line, value in document.values if isinstance(value, dict)
+            ] or [*rows.values()]
     return None if columns else _headless(document, lines)
 
 
@@ -139,8 +148,15 @@ def _about(entry: Entry) -> dict[str, str]:
 
 
 def _entry(name: str, dose: str, unit: str = "", note: str = "") -> str:
-    unit = unit if _NUMBER.fullmatch(dose) or not dose.endswith(unit) else ""
-    dose += unit or ("g" if _NUMBER.fullmatch(dose) else "")
+    """Cells as text. A dose cell that holds no dose is marked as a title, which the parser reports as unread."""
+    if _EXPORTED.fullmatch(folded := fold(dose)):
+        dose = format(float(folded.replace(" ", "")), "f").rstrip("0").rstrip(".")
+    if _NUMBER.fullmatch(fold(dose)):
+        dose += unit or "g"
+    elif dose and not dose.endswith(unit):
+        dose += unit
+    if dose and not _DOSE_CELL.match(fold(dose)):
+        dose = f"《{dose}》"
     return f"{name} {dose}".strip() + (f"({re.sub('[()（）]', ' ', note)})" if note else "")
 
 
@@ -194,7 +210,10 @@ def _spread(document: Document, columns: Mapping[str, str]) -> list[Written] | N
             entries = list(table.entries()) if (table := find_table(rest, _ABOUT, [], columns)) else []
             if by_name:
                 return _under_names(entries)
-            return [Written(entry.line, _under_numbers(entry, numbered), _about(entry)) for entry in entries]
+            cells = (cell for entry in entries[:_SAMPLE] for cell in entry.others.items() if cell[0] not in numbered)
+            unread = "、".join(dict.fromkeys(name for name, cell in cells if _has_herb([cell])))
+            doubt = unread and f"the herbs named in the column {unread}"
+            return [Written(entry.line, _under_numbers(entry, numbered), _about(entry), doubt) for entry in entries]
     return None
 
 
@@ -222,10 +241,7 @@ def _headless(document: Document, lines: bool) -> list[Written] | None:
     """A prescription a line, perhaps after its symptoms and a tab; or one prescription, a herb a line."""
     rows = document.rows
     if "\t" in document.text and all(len(row.cells) <= 2 for row in rows) and _after_symptoms(rows[:_SAMPLE]):
-        return [
-            Written(line, str(herbs[0]).split() if herbs else [], {"symptoms": "|".join(str(symptoms).split())})
-            for line, (symptoms, *herbs) in rows
-        ]
+        return [_tabbed(line, str(first), "".join(map(str, herbs))) for line, (first, *herbs) in rows]
     if not (lines and rows and any(_has_herb(row.cells) for row in rows[: 1 if len(rows[0].cells) > 1 else 2])):
         return None
     texts = [",".join(map(str, cells)) for _, cells in rows]
@@ -233,6 +249,13 @@ def _headless(document: Document, lines: bool) -> list[Written] | None:
         doubt = "herbs on other lines, since each line was read as a prescription" if len(rows) > 1 else ""
         return [Written(row.line, text, doubt=doubt) for row, text in zip(rows, texts, strict=True)]
     return [Written(rows[0].line, "\n".join(texts))]
+
+
+def _tabbed(line: int, first: str, herbs: str) -> Written:
+    about = {"id": first} if first.isascii() else {"symptoms": "|".join(first.split())}
+    return Written(
+        line, herbs.split() if re.fullmatch(r"[^\W\d]+(?: +[^\W\d]+)*", herbs) else herbs, about if first else {}
+    )
 
 
 def _after_symptoms(rows: Sequence[Row]) -> bool:

@@ -44,6 +44,8 @@ def _only_preparation(table: Table) -> bool:
 
 def _records(table: Table) -> Iterator[Record]:
     yield from reserved_columns(table)
+    for header in table.others:
+        yield Skip(table.document.rows[0].line, "column", "it is kept as a property, and is no rule", header)
     seen: dict[str, dict[str, object]] = {}
     for entry in table.entries():
         if not (name := entry.text("herb")):

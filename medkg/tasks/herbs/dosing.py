@@ -9,6 +9,7 @@ from medkg.tasks.herbs.checks import TOXICITIES, finding, readings
 from medkg.tasks.herbs.herb import SEVERE, SLIGHT, TOXIC, Herb
 from medkg.tasks.herbs.results import Finding, Severity
 from medkg.tasks.herbs.rulebook import Rulebook
+from medkg.text.doses import DOSE, read_dose
 
 _GRADES = {0: (3.0, 10.0), SLIGHT: (1.5, 3.0), TOXIC: (1.0, 1.5), SEVERE: (1.0, 1.0)}
 """By toxicity, the multiples of the limit above which an excess is of medium and of high severity."""
@@ -28,6 +29,8 @@ _NEEDS = {
     "入丸散": "is meant for pills and powders (入丸散)",
     "不入煎剂": "must not be boiled (不入煎剂)",
 }
+_AT_A_TIME = re.compile(rf"(?:每次|每服|一次)\s?({DOSE})")
+_TIMES_A_DAY = re.compile(r"[日天]([\d\-~至一二三四五六两]+)次")
 _NEGATED = re.compile("(?:[不勿未]|无需|不必|不用)(?!入煎).*")
 _BRIEFLY = re.compile(r"[煎煮下]\s?(?:[12]?\d|[十二]十?五?|五)分")
 
@@ -78,12 +81,23 @@ def _daily_share(case: Case) -> float | None:
     """The share of the written weights that is taken in a day, if that can be told."""
     if case.form not in BATCHES:
         return 1.0
-    weights, daily = [entry.grams for entry in case.entries], case.circumstances.daily_grams
-    if daily and all(weights):
+    weights, daily = [entry.grams for entry in case.entries], case.circumstances.daily_grams or _directed(case)
+    if daily and weights and all(weights):
         return min(daily / sum(filter(None, weights)), 1.0)
     unknown = "some herb has no weight in grams" if daily else "the grams taken a day were not given"
     case.lacks(f"doses, since the weights make a batch of {case.form} and {unknown}")
     return None
+
+
+def _directed(case: Case) -> float | None:
+    """The grams a day by directions such as 每次6g，每日2次."""
+    said = " ".join(case.prescription.directions)
+    once, times = _AT_A_TIME.search(said), _TIMES_A_DAY.search(said)
+    if not (once and (grams := read_dose(once[1], once[1]).grams(case.circumstances.convention))):
+        return None
+    if not times:
+        case.lacks("more than one dose a day, since the directions do not say how many are taken")
+    return grams * (read_dose(times[1], times[1]).amounts[0][0] if times else 1)
 
 
 def _gap(entry: Entry, herb: Herb) -> str:
