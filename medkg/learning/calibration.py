@@ -38,4 +38,4 @@ class Calibration:
         return cls(float(slope / spread), float(intercept - slope * centre / spread), float(best_f1 / 2))
 
     def probabilities(self, scores: Floats) -> Floats:
-        return (1 + np.tanh((self.slope * scores + self.intercept) / 2)) / 2
+        return (1 + np.tanh((self.slope * scores + self.intercept) / 2)) / 2  # type: ignore[no-any-return]

@@ -9,7 +9,6 @@ import orjson
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 
 from medkg.errors import InputError
@@ -43,19 +42,12 @@ class Bag:
         if kind == NAIVE_BAYES:
             bayes = MultinomialNB().fit(counts, labels)
             return cls(views, np.append(np.diff(bayes.feature_log_prob_, axis=0), np.diff(bayes.class_log_prior_)))
-        line = _regression().fit(counts, labels)
+        line = LogisticRegression(C=4, class_weight="balanced", solver="liblinear", random_state=0).fit(counts, labels)
         return cls(views, np.append(line.coef_, line.intercept_))
 
     def scores(self, texts: Sequence[str]) -> Floats:
-        return self._counts(texts) @ self.weights[:-1] + self.weights[-1]  # type: ignore[no-any-return]
-
-    def out_of_fold(self, texts: Sequence[str], labels: Labels) -> Floats:
-        """Each text's score from a regression that did not see its label."""
-        folds = StratifiedKFold(3, shuffle=True, random_state=0)
-        return cross_val_predict(_regression(), self._counts(texts), labels, cv=folds, method="decision_function")  # type: ignore[no-any-return]
-
-    def _counts(self, texts: Sequence[str]) -> Any:
-        return sparse.hstack([view.transform(texts) for view in self.views], "csr")
+        counts = sparse.hstack([view.transform(texts) for view in self.views], "csr")
+        return counts @ self.weights[:-1] + self.weights[-1]  # type: ignore[no-any-return]
 
     def arrays(self) -> Arrays:
         terms = orjson.dumps([view.get_feature_names_out().tolist() for view in self.views])
@@ -70,7 +62,3 @@ class Bag:
             if views[-1].use_idf:
                 views[-1].idf_ = arrays[f"idf{at}"]
         return cls(views, arrays["weights"])
-
-
-def _regression() -> Any:
-    return LogisticRegression(C=4, class_weight="balanced", solver="liblinear", random_state=0)

@@ -140,7 +140,7 @@ class Concepts:
     def _name_of_key(self, key: NodeKey) -> str:
         """A node with no English name, or no node at all, was reached through the everyday synonyms or an alias."""
         if (node := self._snapshot.ids.get(key)) in self._nodes:
-            return self._name(node)  # type: ignore[arg-type]
+            return self._name(node)
         return self._preferred(_KINDS[key.label], self._everyday.get(key.name, key.name))
 
     def _edges(self, relation: str) -> list[tuple[int, int]]:

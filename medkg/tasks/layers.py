@@ -6,6 +6,15 @@ import torch
 from torch import Tensor, nn
 
 
+class Dropout(nn.Dropout):
+    """One mask for all the steps of a sequence (Gal and Ghahramani, 2016), which is also far cheaper to draw."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.dim() < 3 or not self.training:
+            return super().forward(input)
+        return input * super().forward(torch.ones_like(input[:, :1]))
+
+
 class Convolutions(nn.Module):
     """Filters of several heights, with ReLU: [rows, length, width] to [rows, length, heights × filters]."""
 
@@ -17,7 +26,7 @@ class Convolutions(nn.Module):
     def forward(self, sequence: Tensor, real: Tensor) -> Tensor:
         columns = (sequence * real[..., None]).transpose(1, 2)
         found = torch.cat([layer(columns)[..., : real.shape[1]] for layer in self.layers], 1)
-        return found.relu().transpose(1, 2) * real[..., None]
+        return (found.relu() * real[:, None]).transpose(1, 2)
 
 
 class BiLSTM(nn.Module):
@@ -32,5 +41,6 @@ class BiLSTM(nn.Module):
         """[rows, length, 2 × hidden], with zeros for the padding."""
         places = torch.arange(real.shape[1], device=real.device)
         mirror = ((real.sum(1, keepdim=True) - 1 - places) % real.shape[1])[..., None]
-        back = self.back(sequence.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        back = self.back(sequence.gather(1, mirror.expand_as(sequence)))[0]
+        back = back.gather(1, mirror.expand_as(back))
         return torch.cat([self.ahead(sequence)[0], back], -1) * real[..., None]

@@ -23,7 +23,7 @@ class Network(nn.Module, Generic[Item, Example]):
     """`forward` takes examples and gives a logit for each."""
 
     pretrained = False
-    """A pretrained network trains in bfloat16, and is taken at its last epoch, which spares a slow validation."""
+    """A pretrained network is taken at its last epoch, which spares a slow validation."""
 
     def encode(self, items: Sequence[Item]) -> list[Example]:
         raise NotImplementedError
@@ -44,23 +44,14 @@ class Network(nn.Module, Generic[Item, Example]):
     def restore(self, arrays: Arrays, device: torch.device) -> None:
         self.to(device).eval().load_state_dict(to_tensors({name: arrays[name] for name in self.state_dict()}, device))
 
-    def learn(
-        self,
-        train: Labelled[Item],
-        dev: Labelled[Item],
-        options: Options,
-        progress: Progress,
-        odds: Floats | None = None,
-    ) -> None:
-        """`odds` are each row's relative chance of being drawn, where an epoch draws only some negatives."""
+    def learn(self, train: Labelled[Item], dev: Labelled[Item], options: Options, progress: Progress) -> None:
         from sklearn.metrics import average_precision_score
 
         examples, dev_examples = self.encode(train.items), self.encode(dev.items)
         lengths, generator = np.array(list(map(len, examples))), np.random.default_rng(options.seed)
-        chances = np.ones(len(examples)) if odds is None else odds
 
         def batches() -> list[Labels]:
-            rows = _draw(train.labels, chances, options, generator)
+            rows = _draw(train.labels, options, generator)
             return [rows[batch] for batch in length_batches(lengths[rows], options.batch_size, generator)]
 
         def loss(rows: Labels) -> Tensor:
@@ -76,9 +67,9 @@ class Network(nn.Module, Generic[Item, Example]):
             if options.optimiser == "adamw"
             else torch.optim.Adadelta(groups, weight_decay=decay)
         )
-        loop = Loop(
-            self, optimiser, batches, loss, None if self.pretrained else score, reduced_precision=self.pretrained
-        )
+        # A GPU gains nothing from bfloat16 on a small network.
+        reduced = self.pretrained or self.device.type == "cpu"
+        loop = Loop(self, optimiser, batches, loss, None if self.pretrained else score, reduced_precision=reduced)
         loop.run(options.epochs, progress, f"Training {options.model}")
 
     @torch.no_grad()
@@ -116,8 +107,8 @@ def sent(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
-def _draw(labels: Labels, odds: Floats, options: Options, generator: np.random.Generator) -> Labels:
+def _draw(labels: Labels, options: Options, generator: np.random.Generator) -> Labels:
     positives, negatives = np.flatnonzero(labels), np.flatnonzero(labels == 0)
     count = min(len(negatives), round(options.negatives * len(positives)) or len(negatives))
-    drawn = generator.choice(negatives, count, replace=False, p=odds[negatives] / odds[negatives].sum())
+    drawn = generator.choice(negatives, count, replace=False)
     return np.concatenate([np.tile(positives, options.repeat), drawn])

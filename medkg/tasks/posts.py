@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MAX_POST_CHARACTERS = 20_000
+ANY_DRUG = "medication"
 Status = Literal["listed", "not listed", "no label data"]
 
 
@@ -41,3 +42,9 @@ class Post:
     effects: list[Term]
     pairs: list[Pair]
     """Each drug with each effect that is not negated."""
+
+    @property
+    def blinded(self) -> str:
+        """The text with one word for every drug, so that a model judges what is said, and not the drug's reputation."""
+        starts, ends = [0, *(drug.end for drug in self.drugs)], [*(drug.start for drug in self.drugs), None]
+        return ANY_DRUG.join(self.text[start:end] for start, end in zip(starts, ends, strict=True))

@@ -88,7 +88,7 @@ class Shelf(Generic[Chosen]):
     def latest(self) -> str | None:
         pointer = self._folder / "latest"
         named = pointer.read_text("utf-8", "replace").strip() if pointer.exists() else None
-        return next((name for name in (named, *self._models) if name in self._models and self.has(name)), None)
+        return next((name for name in (named, *self._models) if name and name in self._models and self.has(name)), None)
 
     def has(self, model: str) -> bool:
         return (self._folder / f"{model}.safetensors").exists()

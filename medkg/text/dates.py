@@ -51,7 +51,7 @@ def _spelled(text: str, day_first: bool) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        from dateutil import parser
+        from dateutil import parser  # type: ignore[import-untyped]
 
     text = re.sub("[时点分]", ":", _CHINESE.sub(r"\1/\2/\3 ", text)).rstrip("秒:")
     text = _HALF_DAY.sub(lambda found: f"{found[2]} {'AM' if found[1] == '上午' else 'PM'}", text)
@@ -61,7 +61,7 @@ def _spelled(text: str, day_first: bool) -> datetime:
     }
     with warnings.catch_warnings(action="ignore"):
         # The parser fills in what is missing, which two different fillings bring to light.
-        first, second = (parser.parse(text, default=datetime(*day), **options) for day in ((2000, 1, 1), (2004, 3, 3)))  # type: ignore[arg-type, misc]
+        first, second = (parser.parse(text, default=datetime(*day), **options) for day in ((2000, 1, 1), (2004, 3, 3)))
     if first.date() != second.date() or first.date() < date(1900, 1, 1):
         raise ValueError(text)
-    return first
+    return first  # type: ignore[no-any-return]

@@ -95,7 +95,7 @@ def _conditions(facts: list[_Fact], label: str) -> Iterator[Node]:
             wordings[fact.found_as] = fact.name
         elif not is_junk(name := term(fact.name)):
             preferred[fact.found_as].setdefault(name, fact)
-    concepts, aliases, lines = defaultdict(set), defaultdict(set), {}
+    concepts, aliases, lines = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set), dict[str, int]()
     for group in preferred.values():
         for name, fact in group.items():
             concepts[name].add(fact.concept)

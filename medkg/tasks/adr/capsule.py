@@ -1,6 +1,6 @@
 """The capsule network of Zhu, Lin and Zeng: five features a token, a BiLSTM, and capsules found by routing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import orjson
@@ -12,14 +12,13 @@ from medkg.learning.saving import Arrays
 from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
-from medkg.tasks.adr.tokens import Tokens, in_drug_name, parts_of_speech
+from medkg.tasks.adr.tokens import Tokens, parts_of_speech, words_of
 from medkg.tasks.labelled import Labelled
-from medkg.tasks.layers import BiLSTM, Convolutions
+from medkg.tasks.layers import BiLSTM, Convolutions, Dropout
 from medkg.tasks.networks import Network, sent, stacked
 from medkg.tasks.posts import Post
 from medkg.tasks.sentiment import Polarities, polarities
 from medkg.tasks.vocabulary import Vocabulary, WordTable, json_array, word_vectors
-from medkg.text.english import tokenise
 
 CAPSULES, CAPSULE_WIDTH, ROUNDS = 10, 16, 3
 _ALPHABET, _LETTERS_A_WORD, _LETTER_FILTERS, _TAG_WIDTH = 87, 16, 32, 16
@@ -44,7 +43,7 @@ class Capsule(Network[Post, Tokens]):
         self.lstm = BiLSTM(sum(widths[name] for name in self.features), settings.hidden)
         self.votes = nn.Linear(self.lstm.width, CAPSULES * CAPSULE_WIDTH, bias=False)
         self.classes = nn.Linear(CAPSULES * CAPSULE_WIDTH, 2)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def encode(self, items: Sequence[Post]) -> list[Tokens]:
         return list(map(self._encode, items))
@@ -52,7 +51,7 @@ class Capsule(Network[Post, Tokens]):
     def forward(self, examples: Sequence[Tokens]) -> Tensor:
         ids, real = stacked((example.ids[:, :2] for example in examples), self.device)
         values, _ = stacked((example.values for example in examples), self.device)
-        parts = {
+        parts: dict[str, Callable[[], Tensor]] = {
             "words": lambda: self.dropout(self.words(ids[..., 0])),
             "characters": lambda: self.dropout(self._spelling(examples)),
             "pos": lambda: 0.3 * self.tags(ids[..., 1]),
@@ -79,23 +78,22 @@ class Capsule(Network[Post, Tokens]):
         return nn.functional.embedding(sent(where, self.device), found)
 
     def _encode(self, post: Post) -> Tokens:
-        tokens = tokenise(post.text)
-        words, (vocabulary, tags, alphabet) = [token.word for token in tokens], self.lists
+        (words, drugs), (vocabulary, tags, alphabet) = words_of(post, blind="drug" in self.features), self.lists
         ids = np.zeros((len(words), 2 + _LETTERS_A_WORD), np.int64)
         ids[:, 0], ids[:, 1] = vocabulary.ids(words), tags.ids(parts_of_speech(words))
         for row, word in zip(ids, words, strict=True):
             row[2 : 2 + len(word)] = alphabet.ids(word[:_LETTERS_A_WORD], unknown=0)
-        drugs = in_drug_name(post, tokens)
         values = [(drug, *self.feelings.get(word, (0, 0))) for drug, word in zip(drugs, words, strict=True)]
         return Tokens(ids, np.array(values, np.float32).reshape(-1, 3))
 
 
 def route(votes: Tensor) -> Tensor:
     """Dynamic routing: [posts, tokens, capsules, width] to [posts, capsules, width]. Padding votes with zeros."""
+    votes = votes.float().transpose(1, 2).contiguous()
     agreement = votes.new_zeros(votes.shape[:3])
     for _ in range(ROUNDS):
-        capsules = squash((agreement.softmax(2)[..., None] * votes).sum(1))
-        agreement = agreement + (votes * capsules[:, None]).sum(-1)
+        capsules = squash((agreement.softmax(1)[..., None] * votes).sum(2))
+        agreement = agreement + (votes * capsules[:, :, None]).sum(-1)
     return capsules
 
 
@@ -109,7 +107,7 @@ def fit(
     settings: Settings, train: Labelled[Post], dev: Labelled[Post], device: str | None, progress: Progress
 ) -> Capsule:
     chosen, feelings = choose_device(device), polarities(settings.sentiment)
-    sentences = [[token.word for token in tokenise(post.text)] for post in train.items]
+    sentences = [words_of(post, blind="drug" in settings.features)[0] for post in train.items]
     words, vectors = word_vectors(sentences, settings)
     tags = Vocabulary.commonest(tag for sentence in sentences for tag in parts_of_speech(sentence))
     alphabet = Vocabulary.commonest((letter for sentence in sentences for letter in "".join(sentence)), _ALPHABET)

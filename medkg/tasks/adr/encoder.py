@@ -1,7 +1,6 @@
 """The default: a pretrained encoder tuned together with what the graph says of a post.
 
-TF-IDF helps twice. It tells which negatives are hard, so that an epoch is not spent on advertisements and news, and
-its score is added to the encoder's, since the two make different mistakes.
+The score of a TF-IDF model is added to the encoder's, since the two make different mistakes.
 """
 
 import math
@@ -27,9 +26,10 @@ from medkg.tasks.posts import Post
 from medkg.text.english import plain
 
 _WINDOW, _OVERLAP = 128, 32
-_HEAD_RATE = 20
+# The head starts from nothing, and the graph's few features stand beside hundreds.
+_HEAD_RATE, _LOUDNESS = 20, 3
 _LEAST_STEPS, _MOST_EPOCHS = 120, 12
-_USUAL_BLEND, _POSITIVES_TO_TRUST = 0.7, 100
+_USUAL_BLEND, _POSITIVES_TO_TRUST = 0.6, 300
 # Now and then a post is shown without the graph's features, as one about a drug that the graph lacks will be.
 _GRAPH_DROPOUT = 0.15
 
@@ -75,8 +75,11 @@ class Tuned(Network[Post, Windows]):
         nn.init.zeros_(self.head.weight)
         self.dropout = nn.Dropout(settings.dropout)
 
+    def texts(self, items: Sequence[Post]) -> list[str]:
+        return [plain(post.blinded if self._uses_graph else post.text) for post in items]
+
     def encode(self, items: Sequence[Post]) -> list[Windows]:
-        encodings = self.transformer.tokenizer.encode_batch_fast([plain(post.text) for post in items])
+        encodings = self.transformer.tokenizer.encode_batch_fast(self.texts(items))
         return [
             Windows([part.ids for part in (encoding, *encoding.overflowing)], graph_features(post))
             for encoding, post in zip(encodings, items, strict=True)
@@ -88,9 +91,12 @@ class Tuned(Network[Post, Windows]):
         if self.training:
             graph = graph * (torch.rand(len(graph), 1, device=self.device) > _GRAPH_DROPOUT)
         text = self.transformer([window for example in examples for window in example.tokens])
-        with torch.autocast(self.device.type, enabled=False):
-            logits = self.head(torch.cat([self.dropout(text), 3 * graph[owners]], 1))[:, 0]
+        logits = self.judge(text, graph[owners])
         return logits.new_zeros(len(examples)).scatter_reduce(0, owners, logits, "amax", include_self=False)
+
+    def judge(self, text: Tensor, graph: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):
+            return self.head(torch.cat([self.dropout(text), _LOUDNESS * graph], 1))[:, 0]  # type: ignore[no-any-return]
 
     def parameter_groups(self, rate: float) -> list[dict[str, Any]]:
         tuned = [weights for weights in self.transformer.parameters() if weights.requires_grad]
@@ -122,7 +128,7 @@ class Blend:
     weight: float
 
     def scores(self, items: Sequence[Post]) -> Floats:
-        return self.network.scores(items) + self.weight * self.bag.scores([plain(post.text) for post in items])
+        return self.network.scores(items) + self.weight * self.bag.scores(self.network.texts(items))
 
     def arrays(self) -> Arrays:
         parts = {
@@ -140,12 +146,10 @@ def fit(
     transformer = Transformer.pretrained(settings.encoder, _WINDOW)
     network = Tuned(settings, transformer).to(choose_device(device))
     network.freeze(settings.frozen)
-    texts = [plain(post.text) for post in train.items]
-    bag = Bag.fit(TFIDF, texts, train.labels)
-    difficulty = (1 + np.exp(-bag.out_of_fold(texts, train.labels))) ** -0.5
-    network.learn(train, dev, _long_enough(settings, train.labels), progress, difficulty)
+    bag = Bag.fit(TFIDF, network.texts(train.items), train.labels)
+    network.learn(train, dev, _long_enough(settings, train.labels), progress)
     network.settle()
-    both = np.column_stack([network.scores(dev.items), bag.scores([plain(post.text) for post in dev.items])])
+    both = np.column_stack([network.scores(dev.items), bag.scores(network.texts(dev.items))])
     return Blend(network, bag, _blend_weight(both, dev.labels))
 
 
@@ -169,4 +173,4 @@ def _blend_weight(both: Floats, labels: Labels) -> float:
     """What the development data says, drawn toward the usual weight the less of it there is."""
     encoder, bag = LogisticRegression().fit(both, labels).coef_[0].clip(0.01)
     trust = labels.sum() / (labels.sum() + _POSITIVES_TO_TRUST)
-    return float(trust * min(bag / encoder, 3) + (1 - trust) * _USUAL_BLEND)
+    return float(trust * min(bag / encoder, 2 * _USUAL_BLEND) + (1 - trust) * _USUAL_BLEND)

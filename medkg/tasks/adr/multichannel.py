@@ -11,14 +11,13 @@ from medkg.learning.saving import Arrays
 from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
-from medkg.tasks.adr.tokens import Tokens, in_drug_name, parts_of_speech
+from medkg.tasks.adr.tokens import Tokens, parts_of_speech, words_of
 from medkg.tasks.labelled import Labelled
-from medkg.tasks.layers import BiLSTM, Convolutions
+from medkg.tasks.layers import BiLSTM, Convolutions, Dropout
 from medkg.tasks.networks import Network, stacked
 from medkg.tasks.posts import Post
 from medkg.tasks.sentiment import valences
 from medkg.tasks.vocabulary import Vocabulary, WordTable, word_vectors
-from medkg.text.english import HANDLE, Token, tokenise
 
 FILTERS, HEIGHTS, POOL, NEGATIVE_WORDS = 128, (3, 4, 5), 5, 117
 _TAG_WIDTH = 16
@@ -36,7 +35,7 @@ class Multichannel(Network[Post, Tokens]):
         self.channels = nn.ModuleDict({name: Convolutions(width, FILTERS, HEIGHTS) for name, width in widths.items()})
         self.lstm = BiLSTM(len(widths) * len(HEIGHTS) * FILTERS, settings.hidden)
         self.classes = nn.Linear(self.lstm.width, 2)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def encode(self, items: Sequence[Post]) -> list[Tokens]:
         return list(map(self._encode, items))
@@ -62,15 +61,14 @@ class Multichannel(Network[Post, Tokens]):
         return super().arrays() | {"words": self.words.vocabulary.array(), "tags": self.tag_names.array()}
 
     def _encode(self, post: Post) -> Tokens:
-        tokens = _bare(post.text)
-        words = [token.word for token in tokens]
+        words = [word for word, _ in _bare(post)]
         ids = np.column_stack([self.words.vocabulary.ids(words), self.tag_names.ids(parts_of_speech(words))])
         return Tokens(ids, positions(post)[:, None])
 
 
 def positions(post: Post) -> Vectors:
     """(index − the first drug's index) / length, for each word. With no drug, zeros."""
-    drugs = in_drug_name(post, _bare(post.text))
+    drugs = [drug for _, drug in _bare(post)]
     if True not in drugs:
         return np.zeros(len(drugs), np.float32)
     return ((np.arange(len(drugs)) - drugs.index(True)) / len(drugs)).astype(np.float32)
@@ -83,14 +81,15 @@ def negativity(words: Vocabulary, vectors: Vectors) -> Vectors:
     return (units @ units[words.ids(negative)].T).max(1, initial=0)  # type: ignore[no-any-return]
 
 
-def _bare(text: str) -> list[Token]:
-    return [token for token in tokenise(text) if token.word != HANDLE and token.word[:1].isalnum()]
+def _bare(post: Post) -> list[tuple[str, bool]]:
+    """Without handles and punctuation."""
+    return [(word, drug) for word, drug in zip(*words_of(post, blind=True), strict=True) if word[:1].isalnum()]
 
 
 def fit(
     settings: Settings, train: Labelled[Post], dev: Labelled[Post], device: str | None, progress: Progress
 ) -> Multichannel:
-    chosen, sentences = choose_device(device), [[token.word for token in _bare(post.text)] for post in train.items]
+    chosen, sentences = choose_device(device), [[word for word, _ in _bare(post)] for post in train.items]
     words, vectors = word_vectors(sentences, settings)
     tags = Vocabulary.commonest(tag for sentence in sentences for tag in parts_of_speech(sentence))
     torch.manual_seed(settings.seed)

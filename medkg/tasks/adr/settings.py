@@ -24,14 +24,24 @@ class Settings(Options):
 
 
 # Trained from so little, one network differs much from the next, and the mean of three is better than any.
-_SMALL: dict[str, Any] = {"batch_size": 96, "dropout": 0.5, "word_dropout": 0.2, "members": 3}
+_SMALL: dict[str, Any] = {"dropout": 0.3, "word_dropout": 0.2, "members": 3, "hidden": 96}
 MODELS = {
-    DEFAULT: Settings(DEFAULT, ("graph",), epochs=5, batch_size=32, learning_rate=5e-5, dropout=0.1, negatives=3.5),
-    "capsule": Settings("capsule", ("words", "characters", "pos", "drug", "sentiment"), epochs=8, repeat=2, **_SMALL),
+    DEFAULT: Settings(DEFAULT, ("graph",), epochs=3, batch_size=32, learning_rate=5e-5, dropout=0.1, negatives=3.5),
+    "capsule": Settings(
+        "capsule", ("words", "characters", "pos", "drug", "sentiment"), epochs=6, negatives=4, **_SMALL
+    ),
     "multichannel": Settings(
-        "multichannel", ("pos", "sentiment", "position"), epochs=6, repeat=5, learning_rate=0.001, **_SMALL
+        "multichannel", ("pos", "sentiment", "position"), epochs=3, repeat=5, learning_rate=0.001, **_SMALL
     ),
     "tfidf": Settings("tfidf"),
+}
+_PAPERS = ("capsule", "multichannel")
+_ONLY_FOR = {
+    "encoder": [DEFAULT],
+    "frozen": [DEFAULT],
+    "word_vectors": _PAPERS,
+    "corpus": _PAPERS,
+    "sentiment": ["capsule"],
 }
 
 
@@ -41,8 +51,11 @@ def model_name(written: str | None) -> str | None:
 
 def settings_for(model: str | None, without: Any = None, **options: Any) -> Settings:
     settings = choose(MODELS, model_name(model) or DEFAULT, without, **options)
-    if settings.model in ("capsule", "multichannel") and not settings.features:
+    if settings.model in _PAPERS and not settings.features:
         raise InputError(f"{settings.model} needs at least one of {', '.join(MODELS[settings.model].features)}")
+    for name, models in _ONLY_FOR.items():
+        if options.get(name) is not None and settings.model not in models:
+            raise InputError(f"{name} is an option of {' and '.join(models)}, and not of {settings.model}")
     if not 0 <= settings.frozen < 1:
         raise InputError("frozen must be at least 0 and below 1")
     return settings

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from textblob.en import parser
 
 from medkg.learning.calibration import Labels
-from medkg.tasks.posts import Post
-from medkg.text.english import Token
+from medkg.tasks.posts import ANY_DRUG, Post
+from medkg.text.english import tokenise
 
 
 @dataclass(frozen=True)
@@ -26,5 +26,8 @@ def parts_of_speech(words: list[str]) -> list[str]:
     return [tag for _, tag in parser.find_tags(words)]
 
 
-def in_drug_name(post: Post, tokens: list[Token]) -> list[bool]:
-    return [any(drug.start < token.end and token.start < drug.end for drug in post.drugs) for token in tokens]
+def words_of(post: Post, *, blind: bool) -> tuple[list[str], list[bool]]:
+    """A post's words, and which are in a drug's name. `blind` puts one word for those, as `Post.blinded` does."""
+    tokens = tokenise(post.text)
+    drugs = [any(drug.start < token.end and token.start < drug.end for drug in post.drugs) for token in tokens]
+    return [ANY_DRUG if blind and drug else token.word for token, drug in zip(tokens, drugs, strict=True)], drugs

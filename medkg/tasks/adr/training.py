@@ -72,8 +72,8 @@ def train(
     notes = [f"{count:,} rows were left out: {reason}" for reason, count in left_out.items() if count]
     if dev.labels.sum() < _FEW_POSITIVES:
         notes.append(f"only {dev.labels.sum()} development posts are positive, so the probabilities are rough")
-    if (share := np.mean([bool(post.drugs) for post in data.items])) < 0.5:
-        notes.append(f"the graph names a drug in {share:.0%} of the posts; `medkg load` adds drugs and brands")
+    if (named := np.mean([bool(post.drugs) for post in data.items])) < 0.5:
+        notes.append(f"the graph names a drug in {named:.0%} of the posts; `medkg load` adds drugs and brands")
     sizes = len(data.items), int(data.labels.sum()), len(dev.items)
     return trained, TrainingReport(
         settings.model, list(settings.features), *sizes, trained.calibration.threshold, quality, notes

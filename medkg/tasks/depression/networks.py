@@ -68,7 +68,7 @@ class Reader(Network[Screened, Features]):
         vectors = self.words(ids)
         if cnn is not None:
             vectors = cnn(vectors[None], ids[None] != PADDING)[0]
-        posts = torch.segment_reduce(vectors, "mean" if cnn is None else "max", lengths=lengths, unsafe=True)
+        posts = torch.segment_reduce(vectors.float(), "mean" if cnn is None else "max", lengths=lengths, unsafe=True)
         return posts.new_zeros(*real.shape, posts.shape[1]).index_put((real,), posts)
 
 
@@ -80,7 +80,8 @@ class Attention(nn.Module):
         self.projection = nn.Linear(width, 3 * CHANNELS)
 
     def forward(self, posts: Tensor, real: Tensor) -> Tensor:
-        return nn.functional.scaled_dot_product_attention(*self.projection(posts).chunk(3, -1), real[:, None])
+        queries, keys, values = self.projection(posts).chunk(3, -1)
+        return nn.functional.scaled_dot_product_attention(queries, keys, values, real[:, None])
 
 
 class Eiam(Reader):

@@ -47,6 +47,6 @@ def _draw(axes: Any, risk: Risk) -> None:
         if any(chosen):
             axes.scatter(times[chosen], heights[chosen], label=label, **style)
     if moods[0].time:
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     else:
         axes.set_xlabel("post")
