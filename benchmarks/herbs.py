@@ -98,7 +98,7 @@ def text(chosen):
         both = found.keys() & label["grams"].keys()
         wanted, given, named = wanted + len(label["grams"]), given + len(found), named + len(both)
         weighed += sum((found[key] and round(found[key], 1)) == label["grams"][key] for key in both)
-    report("modern text", herbs=wanted, name=named / wanted, name_and_grams=weighed / wanted, precision=named / given)
+    report("modern text", herbs=wanted, names=named / wanted, names_and_grams=weighed / wanted, precision=named / given)
 
 
 def public_pairs(data):
@@ -184,7 +184,6 @@ def tuning(chosen):
         figures = {
             "top1": done.top1,
             "top10": done.top10,
-            "found": done.replacements[0].found,
             "alerts": done.alert_rate,
         }
         report(f"tuning, {name}", rows=done.prescriptions, cpu_seconds=seconds, **figures)

@@ -160,7 +160,7 @@ def _entry(name: str, dose: str, unit: str = "", note: str = "") -> str:
     return f"{name} {dose}".strip() + (f"({re.sub('[()（）]', ' ', note)})" if note else "")
 
 
-def _whole(table: Table, entry: Entry, named: list[str]) -> Written:
+def _whole(table: Table, entry: Entry, named: Sequence[str]) -> Written:
     cell = next((cell for field in named or _WHOLE if (cell := entry.fields.get(field))), "")
     try:
         herbs = cell if isinstance(cell, str) else [entry_of(orjson.loads(e) if e[0] == "{" else e) for e in cell]

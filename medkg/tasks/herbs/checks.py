@@ -52,8 +52,10 @@ def names(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
             risky = any(herb.toxicity >= TOXIC or herb.listed("use") for herb in entry.herbs)
             basis = f"{written} may be {' or '.join(herb.name for herb in entry.herbs)}, and was checked as each"
             yield finding("ambiguous", "medium" if risky else "low", [entry], basis)
-        elif entry.guess:
-            case.lacks(f"whether {written} is {entry.label}, as it was read {entry.guess}")
+        if entry.guess:
+            case.lacks(
+                f"whether {written} is {' or '.join(herb.name for herb in entry.herbs)}, as it was read {entry.guess}"
+            )
     for entry, herb in readings(case):
         case.overrides += herb.overrides
         for fault in herb.faults:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from medkg.errors import InputError
@@ -49,7 +49,7 @@ class Rulebook:
         """The graph's nodes that speak of each herb. A node under a core alias speaks of the core's herb."""
         self._parents: dict[str, str] = {}
         self._named: list[int] = []
-        self._names = self._index(snapshot) if snapshot else None
+        self._entries = self._index(snapshot) if snapshot else []
         self._pairs: dict[str, dict[str, list[Pair]]] = defaultdict(lambda: defaultdict(list))
         for (one, other), said in self._core.pairs.items():
             self._add_pair([one], [other], Claim(CORE, said))
@@ -73,7 +73,12 @@ class Rulebook:
         order = list(SEVERITY).index
         return max(rules, key=lambda r: (bool(r.override), order(r.severity), r.source == CORE), default=None)
 
-    def _index(self, snapshot: Snapshot) -> HerbNames:
+    @cached_property
+    def _names(self) -> HerbNames:
+        """Made only once a name is not the core's, since the public tables take most of a second to index."""
+        return HerbNames(self._entries)
+
+    def _index(self, snapshot: Snapshot) -> list[tuple[str, str, list[str]]]:
         ruled = [at for at, name in enumerate(snapshot.relations) if name in ("INCOMPATIBLE_WITH", "PROCESSED_FROM")]
         linked = {int(node) for at in ruled for node in snapshot.edges[snapshot.edges[:, 1] == at][:, [0, 2]].flat}
         herbs = snapshot.nodes.with_row_index("node").filter(label=HERB)
@@ -90,7 +95,7 @@ class Rulebook:
             if node in linked and fold(name) not in self._core.spellings:
                 for parent in snapshot.outgoing(node, "PROCESSED_FROM")[:1, 2]:
                     self._parents[name] = self._targets(snapshot.keys[parent].name)[0]
-        return HerbNames(entries)
+        return entries
 
     def _targets(self, name: str) -> Sequence[str]:
         return self._core.spellings.get(fold(name), (name,))
@@ -112,8 +117,9 @@ class Rulebook:
         """Whether a name is certain enough to cut running text by. A loaded name of one character is not."""
         if folded.isascii():
             return bool(self._read(folded).herbs)
-        spellings = self._names.spellings if self._names and len(folded) > 1 else frozenset()
-        return self._core.knows(folded) or folded in spellings or any(stem in spellings for _, stem in stems(folded))
+        if (known := self._core.knows(folded)) or len(folded) < 2:
+            return known
+        return any(stem in self._names.spellings for _, stem in [("", folded), *stems(folded)])
 
     def _read(self, folded: str, process: str = "") -> Reading:
         """The core is asked first, so that no loaded alias turns one of its names into another herb."""
@@ -131,7 +137,7 @@ class Rulebook:
         return Reading()
 
     def _loaded(self, folded: str) -> list[str]:
-        if not (self._names and self.snapshot):
+        if not self.snapshot:
             return []
         nodes = [self._named[row] for row in self._names.rows(folded)]
         names = (self.snapshot.keys[node].name for node in nodes)
@@ -140,9 +146,9 @@ class Rulebook:
 
     def _unconfirmed(self, folded: str, names: list[str]) -> str:
         """Public aliases are too often wrong to be relied on. A source vouches for its own by an override."""
-        if len(names) > 1 or fold(names[0]) == folded or not self.snapshot:
+        if folded in map(fold, names) or not self.snapshot:
             return ""
-        said = [by_source(self.snapshot.properties(node)) for node in self._nodes.get(names[0], ())]
+        said = [by_source(self.snapshot.properties(node)) for name in names for node in self._nodes.get(name, ())]
         givers = [
             (source, given) for claims in said for source, given in claims.items() if folded in map(fold, given.aliases)
         ]

@@ -8,6 +8,7 @@ from functools import cached_property
 # The readings that pharmacy uses, where the everyday one differs.
 _PHARMACY = {"参": "shen", "术": "zhu", "阿": "e", "朴": "po", "薄": "bo", "茜": "qian", "长": "chang", "重": "chong"}
 _PHARMACY |= {"藏": "zang", "壳": "ke", "大": "da", "地": "di", "子": "zi", "没": "mo", "行": "xing", "蛤": "ge"}
+_PHARMACY |= {"芎": "xiong", "桔": "jie", "粳": "jing", "椹": "shen", "莨": "lang", "柏": "bai"}
 _MOST_CORRECTIONS = 4
 
 
@@ -17,9 +18,9 @@ class Spelling:
         self._core = core
 
     def by_pinyin(self, folded: str) -> tuple[str, ...]:
-        """Without tones, so that several herbs may answer. 枳壳 is read both zhike and zhiqiao."""
+        """Without tones, so that several herbs may answer. 壳 is also read qiao, and 柏 bo."""
         sound = re.sub("[ '-]", "", folded)
-        return tuple(self._sounds.get(sound) or self._sounds.get(sound.replace("qiao", "ke"), ()))
+        return tuple(self._sounds.get(sound) or self._sounds.get(sound.replace("qiao", "ke").replace("bo", "bai"), ()))
 
     def corrections(self, folded: str) -> list[str]:
         """Core herbs that sound the same, then those whose name it holds, then those one slip away."""
