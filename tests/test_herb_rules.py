@@ -72,6 +72,7 @@ def kinds(review):
         ("茯苓40g 黄连16g 陈皮101g", "茯苓 黄连 陈皮", "dose low, dose medium, dose high"),
         ("防已9g dangshen 9g huáng qí 9g", "防己 党参 黄芪", ""),
         ("chuanxiong jiegeng baizhu huangbo zhiqiao houpo", "川芎 桔梗 白术 黄柏 枳壳 厚朴", ""),
+        ("gancao yuanhua", "甘草 芫花", "incompatible high, toxic medium"),
         ("焦三仙各10g", "山楂 麦芽 神曲", ""),
         ("失笑散9g包煎 红参6g另煎", "蒲黄 五灵脂 红参", "incompatible medium"),
         ("甘草6g 子虚草9g", "甘草 None", "unknown medium"),

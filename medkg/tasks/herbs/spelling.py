@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 # The readings that pharmacy uses, where the everyday one differs.
-_PHARMACY = {"参": "shen", "术": "zhu", "阿": "e", "朴": "po", "薄": "bo", "茜": "qian", "长": "chang", "重": "chong"}
-_PHARMACY |= {"藏": "zang", "壳": "ke", "大": "da", "地": "di", "子": "zi", "没": "mo", "行": "xing", "蛤": "ge"}
-_PHARMACY |= {"芎": "xiong", "桔": "jie", "粳": "jing", "椹": "shen", "莨": "lang", "柏": "bai"}
+_READINGS = (
+    "参shen 术zhu 阿e 朴po 薄bo 茜qian 长chang 重chong 藏zang 壳ke 大da 地di 子zi 没mo 行xing 蛤ge 芎xiong 桔jie "
+    "粳jing 椹shen 莨lang 柏bai 豉chi 芫yuan 佛fo 槟bing 荑yi"
+)
+_PHARMACY = {reading[0]: reading[1:] for reading in _READINGS.split()}
+_ALSO_READ = {"qiao": "ke", "bo": "bai", "awei": "ewei", "ajiao": "ejiao", "binlang": "binglang", "houpu": "houpo"}
 _MOST_CORRECTIONS = 4
 
 
@@ -18,9 +21,10 @@ class Spelling:
         self._core = core
 
     def by_pinyin(self, folded: str) -> tuple[str, ...]:
-        """Without tones, so that several herbs may answer. 壳 is also read qiao, and 柏 bo."""
+        """Without tones, so that several herbs may answer."""
         sound = re.sub("[ '-]", "", folded)
-        return tuple(self._sounds.get(sound) or self._sounds.get(sound.replace("qiao", "ke").replace("bo", "bai"), ()))
+        sounds = (sound, *(sound.replace(other, usual) for other, usual in _ALSO_READ.items()))
+        return next((tuple(self._sounds[each]) for each in sounds if each in self._sounds), ())
 
     def corrections(self, folded: str) -> list[str]:
         """Core herbs that sound the same, then those whose name it holds, then those one slip away."""
