@@ -16,6 +16,7 @@ import psutil
 from medkg import Workspace
 from medkg.embeddings.split import Split, number
 from medkg.graph.merging import Contribution
+from medkg.graph.snapshot import Snapshot
 from medkg.loaders.reading import Reading, Skips
 from medkg.loaders.records import Hints
 
@@ -28,6 +29,7 @@ def options(description, parts):
     parser.add_argument("--data", type=Path, default=os.environ.get("MEDKG_TEST_DATA", "../shared/data"))
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "medkg-benchmarks"))
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--jobs", type=int, default=1, help="untimed runs to make at once")
     chosen = parser.parse_args()
     chosen.work.mkdir(parents=True, exist_ok=True)
     report("machine", cores=os.cpu_count(), memory_gb=psutil.virtual_memory().total >> 30, device=chosen.device)
@@ -71,22 +73,27 @@ def read(path) -> Contribution:
 
 
 def prepared(chosen, name):
-    """A workspace that holds a split's training triples with their nodes' text and images, and the split's files."""
+    """A workspace that holds a split's training triples with their nodes' text and images, and the split's files.
+
+    Among the files is a snapshot of the graph, so a copy of the folder serves on a machine with no store.
+    """
     folder, source = chosen.work / name, chosen.data / "bench" / name
     workspace = Workspace(folder / "home", "")
     files = {part: (source if name == "medical" else folder) / f"{part}.tsv" for part in PARTS}
-    if not (folder / "ready").exists():
+    files["snapshot"] = folder / "graph.parquet"
+    if not files["snapshot"].exists():
         nodes = _medical_nodes(chosen, files) if name == "medical" else _standard_nodes(source, name, files)
         nodes.write_parquet(folder / "nodes.parquet")
         workspace.load(
             files["train"], folder / "nodes.parquet", *([chosen.data / "images"] if name == "medical" else [])
         )
-        (folder / "ready").touch()
+        workspace.embed.features()
+        workspace.snapshot().save(files["snapshot"])
     return workspace, files
 
 
-def numbered(workspace, files):
-    graph = workspace.snapshot()
+def numbered(files):
+    graph = Snapshot.load(files["snapshot"])
     return graph, Split(*(number(read(files[part]).edges, graph.ids, graph.relations)[0] for part in PARTS))
 
 

@@ -17,12 +17,19 @@ ABLATION = {"S": "structure", "S/T": "structure,text", "S/I": "structure,image",
 def trained(chosen, title, *flags, split="medical", extra=()):
     """Train through the command line, timing the whole process, and report the test figures. Features are cached."""
     workspace, files = prepared(chosen, split)
-    if not (chosen.work / split / "cached").exists():
-        workspace.embed.features()
-        (chosen.work / split / "cached").touch()
-    train = "embed", "train", "--valid", files["valid"], "--device", chosen.device, "--json"
+    train = (
+        "embed",
+        "train",
+        "--valid",
+        files["valid"],
+        "--snapshot",
+        files["snapshot"],
+        "--device",
+        chosen.device,
+        "--json",
+    )
     elapsed, megabytes, output = medkg("--home", workspace.home.root, "--graph", "", *train, *flags)
-    result = workspace.embed.evaluate(files["test"], classify=True, device=chosen.device)
+    result = workspace.embed.evaluate(files["test"], classify=True, snapshot=files["snapshot"], device=chosen.device)
     figures = {name: result[name] for name in ("mrr", "hits@1", "hits@10", "accuracy", "triples")}
     figures |= {name: workspace.embed.evaluate(file, device=chosen.device)["mrr"] for name, file in extra}
     report(f"{split}, {title}", **figures, valid_mrr=json.loads(output)["valid_mrr"], s=elapsed, peak_mb=megabytes)
@@ -60,7 +67,7 @@ def wn18rr(chosen):
 
 def against(chosen, name):
     """The test MRR of a PyKEEN model: short trials, then 10 minutes on a CPU or 40 s on a GPU with the best of them."""
-    peer = Peer(*numbered(*prepared(chosen, "medical")), torch.device(chosen.device))
+    peer = Peer(*numbered(prepared(chosen, "medical")[1]), torch.device(chosen.device))
     limit, scale = (600, 1) if chosen.device == "cpu" else (40, 8)
     grid = [
         {"negatives": negatives, "batch": batch * scale, "margin": margin, "learning_rate": rate}

@@ -22,21 +22,21 @@ EVALUATED = 500
 
 def epoch(chosen):
     workspace, files = prepared(chosen, "medical")
-    peer = Peer(*numbered(workspace, files), torch.device(chosen.device))
+    peer = Peer(*numbered(files), torch.device(chosen.device))
     rates = {}
     for batch in (128, 256, 512, 1024, 2048, 4096) if chosen.device == "cpu" else (1024, 4096, 16384, 65536):
         rates[batch] = peer.train("TransH", 8, batch, negatives=64)[1]
         report("PyKEEN TransH, 64 negatives", batch=batch, triples_a_second=round(rates[batch]))
     theirs = len(peer.split.train) / max(rates.values())
     for model in ("transh", "paper"):
-        workspace.embed.train(model, valid=files["valid"], epochs=6, device=chosen.device)
+        workspace.embed.train(model, valid=files["valid"], snapshot=files["snapshot"], epochs=6, device=chosen.device)
         ours = statistics.median(epoch.seconds for epoch in workspace.embed.trained().history)
         report(f"epoch of {model}", pykeen_s=theirs, medkg_s=ours, times_as_fast=theirs / ours)
 
 
 def evaluation(chosen):
     """One model, ranked among all entities by both. PyKEEN is timed on a sample, at its best batch size."""
-    peer = Peer(*numbered(*prepared(chosen, "medical")), torch.device(chosen.device))
+    peer = Peer(*numbered(prepared(chosen, "medical")[1]), torch.device(chosen.device))
     model, test = peer.train("TransH", 15, 2048, negatives=4, learning_rate=0.03)[0], peer.split.test
     known, results = torch.tensor(distinct(*vars(peer.split).values())), []
 

@@ -184,8 +184,18 @@ def test_weighted_negatives_stand_for_their_whole_pool():
     torch.manual_seed(0)
     triples = distinct(np.random.default_rng(0).zipf(1.5, size=(600, 3)) % [100, 1, 100])
     allowed, labels = torch.ones(2, 1, dtype=torch.bool), torch.zeros(100, dtype=torch.long)
-    sampler = Sampler(TripleIndex(triples, 100, 1, CPU), allowed, labels, 30, uniform=False)
+    sampler = Sampler(TripleIndex(triples, 100, 1, CPU), allowed, labels, 30, uniform=False, wide=False)
     chunks = [next(sampler.chunks(torch.tensor([0]))) for _ in range(1000)]
     assert all(len(chunk.negatives) == 30 and (chunk.negatives.diff() > 0).all() for chunk in chunks)
-    estimates = [(chunk.negatives * chunk.log_weights.exp()).sum().item() for chunk in chunks]
+    estimates = [(chunk.negatives * chunk.log_weights[:, 0].exp()).sum().item() for chunk in chunks]
     assert np.mean(estimates) == pytest.approx(sum(range(100)), rel=0.03)
+
+
+def test_a_wide_run_gives_each_relation_its_own_unbiased_draw():
+    torch.manual_seed(0)
+    triples = distinct(np.random.default_rng(0).zipf(1.5, size=(600, 3)) % [100, 1, 100])
+    index, labels = TripleIndex(triples, 100, 1, CPU), (torch.arange(100) >= 80).long()
+    sampler = Sampler(index, torch.eye(2, dtype=torch.bool), labels, 30, uniform=False, wide=True)
+    chunks = [chunk for _ in range(500) for chunk in sampler.chunks(torch.arange(2 * index.size))]
+    sums = np.mean([(chunk.negatives.float() @ chunk.log_weights.exp()).tolist() for chunk in chunks], axis=0)
+    assert len(chunks) == 500 and sums.tolist() == pytest.approx([sum(range(80)), sum(range(80, 100))], rel=0.03)

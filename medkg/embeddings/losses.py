@@ -9,17 +9,18 @@ from torch.nn.functional import pad, relu
 from medkg.embeddings.index import locate
 from medkg.embeddings.interactions import Relation
 from medkg.embeddings.model import Inputs, MultimodalModel
-from medkg.embeddings.sampling import Chunk, Sampler
+from medkg.embeddings.sampling import NEVER, Chunk, Sampler
 
 _ROWS_ROUNDED, _COLUMNS_ROUNDED = 128, 32
-_NEVER = -1e4
 
 
 class Objective:
     def __init__(self, model: MultimodalModel, inputs: Inputs, allowed: Tensor, labels: Tensor) -> None:
         self._model, self._inputs, self._index = model, inputs, inputs.index
-        settings = model.settings
-        self._sampler = Sampler(inputs.index, allowed, labels, settings.negatives, uniform=bool(settings.margin))
+        settings, wide = model.settings, labels.is_cuda
+        self._sampler = Sampler(
+            inputs.index, allowed, labels, settings.negatives, uniform=bool(settings.margin), wide=wide
+        )
 
     def __call__(self, chosen: Tensor) -> Tensor:
         """The mean loss of the edges that `chosen` marks, each predicted in both directions."""
@@ -66,7 +67,7 @@ class Objective:
         means, relation_of = other_terms.detach().mean(0), chunk.relation_of[chunk.query_of]
         right = (queries.index_select(0, chunk.query_of) * tails).sum(1, dtype=scales.dtype)
         right = right + (means[relation_of] - tail_terms) * scales.index_select(0, relation_of)
-        biases = (means - other_terms) * scales + chunk.log_weights.unsqueeze(1)
+        biases = (means - other_terms) * scales + chunk.log_weights
         wrong = self._scores(chunk, queries, others, biases.to(heads.dtype))
         if margin := model.settings.margin:
             # max(0, margin + E(right) − E(corrupted)). Both energies hold the head's term, which cancels.
@@ -84,7 +85,7 @@ class Objective:
         scores = left @ torch.cat([others, pad(biases, spare)], 1).T
         rows, tails = self._index.tails_of(chunk.keys)
         columns, drawn = locate(chunk.negatives, tails)
-        scores.detach()[rows[drawn], columns[drawn]] = _NEVER
+        scores.detach()[rows[drawn], columns[drawn]] = NEVER
         return scores
 
 
