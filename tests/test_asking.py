@@ -42,6 +42,15 @@ def graph(tmp_path_factory):
         ("什么人容易得百日咳", "susceptible"),
         ("什么是百日咳", "description"),
         ("百日咳", "description"),
+        ("百日咳发作起来是什么样子", "HAS_SYMPTOM"),
+        ("百日咳是怎么来的", "cause"),
+        ("怎样才能不得百日咳", "prevention"),
+        ("百日咳会引起哪些病", "HAS_COMPLICATION"),
+        ("what can whooping cough lead to", "HAS_COMPLICATION"),
+        ("who should I see for whooping cough", "IN_DEPARTMENT"),
+        ("百日咳晚上加重怎么办", "TREATED_BY TREATED_WITH"),
+        ("吃什么会引起痛风", "SHOULD_AVOID cause"),
+        ("痛风要远离哪些食物", "SHOULD_AVOID"),
         ("痛风吃什么好", "SHOULD_EAT"),
         ("痛风不能吃什么", "SHOULD_AVOID"),
         ("痛风有什么忌口", "SHOULD_AVOID"),
@@ -66,6 +75,11 @@ def test_what_is_asked_is_what_is_answered(starter, question, relations):
         ("药物性肝炎有什么症状", "黄疸", None),
         ("糖尿病不能吃什么药", "", "不含"),
         ("糖尿病有哪些禁忌药物", "", "不含"),
+        ("什么药会引起糖尿病", "", "不含"),
+        ("which drugs cause diabetes", "", "no facts"),
+        ("糖尿病药什么时间吃", "", "没有答案"),
+        ("肺炎疫苗吃什么药", "", "没有答案"),
+        ("糖尿并能吃蜂蜜吗", "蜂蜜", "按“糖尿病”理解"),
         ("糖尿病吃什么药，哪些不能吃", "", "不含"),
         ("药物性肝炎吃什么药", "", "未记录"),
         ("糖尿病吃什么药", "盐酸二甲双胍片", "未核对"),
@@ -94,6 +108,19 @@ def test_several_symptoms_rank_diseases_by_matches(starter):
     answer = starter.ask("发烧、咳嗽、肌肉酸痛可能是什么病")
     matched = [fact.tail for fact in answer.facts if fact.head == answer.facts[0].head]
     assert sorted(matched) == sorted(["发烧", "咳嗽", "肌肉酸痛"]) and "不是诊断" in answer.notes[0]
+    counts = [len(disease.matched) for disease in answer.diseases]
+    assert answer.diseases[0].matched == matched and counts == sorted(counts, reverse=True) and counts[-1] == 1
+
+
+def test_a_symptom_that_the_graph_lacks_is_not_silently_left_out(graph):
+    answer = graph.ask("黄疸、便血是什么病")
+    assert [disease.name for disease in answer.diseases] == ["药物性肝炎"] and "未收录“便血”" in answer.notes[-1]
+
+
+def test_a_fact_is_unreviewed_unless_its_source_is_vouched_for(embedded, write):
+    embedded.load(write("not-reviewed.csv", TYPED + "Disease,痛风,SHOULD_AVOID,Food,啤酒"))
+    embedded.load(write("own.csv", TYPED + "Disease,痛风,SHOULD_AVOID,Food,贝类"), source="reviewed:pharmacy")
+    assert {fact.tail: fact.reviewed for fact in embedded.ask("痛风不能吃什么").facts} == {"啤酒": False, "贝类": True}
 
 
 @pytest.mark.parametrize(

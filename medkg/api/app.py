@@ -8,11 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
+from medkg.api import herbs, social
 from medkg.api.gate import Gate
 from medkg.errors import InputError, MedkgError
 from medkg.graph.catalog import Stats
 from medkg.graph.linker import Mention
-from medkg.qa.facts import Answer
+from medkg.qa.answering import Answer
+from medkg.qa.results import Ranking
 from medkg.workspace import Workspace
 
 
@@ -30,9 +32,20 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
         return {"status": "ok"}
 
     @v1.post("/ask")
-    def ask(question: Annotated[str, Body(embed=True, examples=["百日咳有哪些症状？"])]) -> Answer:
-        """The graph's facts in answer to a question, each with its sources."""
-        return workspace.ask(question)
+    def ask(
+        question: Annotated[str, Body(examples=["百日咳有哪些症状？"])], top: Annotated[int, Body(ge=0, le=20)] = 3
+    ) -> Answer:
+        """The graph's facts in answer to a question, and up to `top` answers from the bank, with their paths."""
+        return workspace.ask(question, top)
+
+    @v1.post("/qa/rank")
+    def rank(
+        question: Annotated[str, Body(examples=["痛风怎么办"])],
+        candidates: Annotated[list[str], Body(examples=[["少吃高嘌呤食物", "多晒太阳"]])],
+        model: Annotated[str | None, Body()] = None,
+    ) -> Ranking:
+        """A score for each candidate answer, and its paths."""
+        return workspace.qa.rank(question, candidates, model)
 
     @v1.post("/link")
     def link(text: Annotated[str, Body(embed=True, examples=["没有发烧，但是咳嗽"])]) -> dict[str, list[Mention]]:
@@ -43,6 +56,9 @@ def create_app(workspace: Workspace, token: str) -> FastAPI:
     def stats() -> Stats:
         """Nodes by label, and edges by relation."""
         return workspace.stats()
+
+    herbs.add_routes(v1, workspace)
+    social.add_routes(v1, workspace)
 
     @app.exception_handler(MedkgError)
     async def refuse(request: Request, error: MedkgError) -> JSONResponse:

@@ -3,10 +3,11 @@
 import io
 import os
 import sys
+from collections.abc import Callable, Iterable
 
 import typer
 
-from medkg.cli import answers, embed, graph, serving
+from medkg.cli import adr, answers, depression, embed, graph, herbs, qa, serving
 from medkg.cli.context import common_options, with_session
 from medkg.errors import MedkgError
 
@@ -18,16 +19,25 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-embed_app = typer.Typer(help="Train, evaluate, query and export embeddings.", no_args_is_help=True)
+_GROUPS = {
+    "embed": (embed.COMMANDS, "Train, evaluate, query and export embeddings."),
+    "qa": (qa.COMMANDS, "Train answer rankers, and keep the answer bank."),
+    "herbs": (herbs.COMMANDS, "Review traditional Chinese prescriptions."),
+    "adr": (adr.COMMANDS, "Find adverse drug reactions in posts."),
+    "depression": (depression.COMMANDS, "Screen timelines for depression risk, for research."),
+}
 
-for group, commands in (
-    (app, (serving.demo, graph.load, graph.unload, graph.stats, graph.sources, graph.cypher, graph.snapshot)),
-    (app, (answers.link, answers.ask, serving.serve)),
-    (embed_app, (embed.train, embed.evaluate, embed.similar, embed.predict, embed.export, embed.plot)),
-):
+
+def _register(group: typer.Typer, commands: Iterable[Callable[..., None]]) -> typer.Typer:
     for command in commands:
         group.command()(with_session(command))
-app.add_typer(embed_app, name="embed")
+    return group
+
+
+_register(app, (serving.demo, graph.load, graph.unload, graph.stats, graph.sources, graph.cypher, graph.snapshot))
+_register(app, (answers.link, answers.ask, serving.serve))
+for _name, (_commands, _help) in _GROUPS.items():
+    app.add_typer(_register(typer.Typer(help=_help, no_args_is_help=True), _commands), name=_name)
 
 
 def main() -> None:

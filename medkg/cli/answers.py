@@ -11,7 +11,8 @@ from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
     from medkg.graph.linker import Mention
-    from medkg.qa.facts import Answer
+    from medkg.qa.answering import Answer
+    from medkg.qa.results import EvidencePath
 
 
 def link(
@@ -28,10 +29,14 @@ def link(
             session.show({"mentions": mentions}, lambda result: _print_mentions(result["mentions"]))
 
 
-def ask(session: Session, question: str) -> None:
-    """Answer a question with facts from the graph."""
+def ask(
+    session: Session,
+    question: str,
+    top: Annotated[int, Option(min=0, max=20, help="How many answers to take from the bank.")] = 3,
+) -> None:
+    """Answer a question with facts from the graph, and with answers from the bank."""
     with session.workspace() as workspace:
-        session.show(workspace.ask(question), lambda answer: print_answer(answer, question))
+        session.show(workspace.ask(question, top), lambda answer: print_answer(answer, question))
 
 
 def print_answer(answer: "Answer", question: str) -> None:
@@ -42,13 +47,30 @@ def print_answer(answer: "Answer", question: str) -> None:
         say(f"!! {answer.urgent}\n")
     tails = defaultdict(list)
     for fact in answer.facts:
-        tails[fact.head, fact.relation, ", ".join(fact.sources)].append(names.get(fact.tail, fact.tail))
-    for (head, relation, sources), group in tails.items():
-        say(f"{names.get(head, head)}  {relation}  [{sources}]\n  {(', ' if names else '、').join(group)}")
+        tails[fact.head, fact.relation, _origin(fact.sources, fact.reviewed)].append(names.get(fact.tail, fact.tail))
+    for (head, relation, origin), group in tails.items():
+        say(f"{names.get(head, head)}  {relation}  {origin}\n  {(', ' if names else '、').join(group)}")
+    for ranked in answer.answers:
+        say(f"\n#{ranked.id}  score {ranked.score:.1f}  {_origin([ranked.source], ranked.reviewed)}")
+        say(f"  Q: {' '.join(ranked.question.split())}\n  A: {' '.join(ranked.text.split())}")
+        for path in ranked.paths:
+            say(f"    {path.weight:.2f}  {describe_path(path)}")
     for note in answer.notes:
         say(f"* {note}")
-    if answer.facts:
+    if answer.facts or answer.answers:
         say(answer.disclaimer)
+
+
+def describe_path(path: "EvidencePath") -> str:
+    steps = (
+        f" -{edge.relation}-> {name}" if edge.tail == name else f" <-{edge.relation}- {name}"
+        for edge, name in zip(path.edges, path.nodes[1:], strict=True)
+    )
+    return path.nodes[0] + ("".join(steps) or " (in both)")
+
+
+def _origin(sources: list[str], reviewed: bool) -> str:
+    return f"[{', '.join(sources)}{'' if reviewed else '; unreviewed'}]"
 
 
 def _print_mentions(mentions: list["Mention"]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from medkg.errors import InputError
 from medkg.files.documents import Document
-from medkg.loaders import medical_json, net39, nodes, triples, xywy
+from medkg.loaders import herbs, lexicons, medical_json, net39, nodes, triples, xywy
 from medkg.loaders.records import Hints, Loader, Record
 
 FORMATS: list[tuple[str, Loader]] = [
@@ -13,6 +13,8 @@ FORMATS: list[tuple[str, Loader]] = [
     ("xywy-aliases", xywy.read_aliases),
     ("medical-json", medical_json.read),
     ("39net", net39.read),
+    *herbs.FORMATS,
+    *lexicons.FORMATS,
     ("triples", triples.read),
     ("nodes", nodes.read),
     ("triples", triples.read_bare),

@@ -2,123 +2,94 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
-from medkg.errors import InputError
-from medkg.graph.linker import Linker, Mention, check_text
+from medkg.graph.linker import Linker, Mention
 from medkg.graph.provenance import as_texts, property_sources
 from medkg.graph.snapshot import Ids
 from medkg.qa import intents
-from medkg.qa.emergency import shows_emergency
 from medkg.qa.intents import Topic
 from medkg.qa.messages import message
+from medkg.qa.results import Fact, Suspect, is_reviewed
 from medkg.text.folding import fold, has_chinese
 
-MAX_QUESTION_CHARACTERS = 2000
 _MAX_DISEASES = 50
 _OPPOSITE = {"SHOULD_EAT": "SHOULD_AVOID", "SHOULD_AVOID": "SHOULD_EAT"}
 # The names of treatments (药物治疗) and checks are also the words in which people ask for them.
 _REQUEST_WORDS = re.compile(
-    "(?:药物|一般|常规|饮食)?(?:治疗|检查|护理|症状|并发症|预防|食物|药物?)|treatment|medication"
+    "(?:药物|一般|常规|饮食)?(?:治疗|检查|护理|不适|症状|并发症|预防|食物|药物?)|treatment|medication"
 )
+# 乙肝疫苗 and 感冒颗粒 are named after a disease, whose facts are not theirs.
+_NAMED_AFTER = re.compile(" ?(?:疫苗|预防针|颗粒|胶囊|冲剂|vaccin|shot)")
+# 怎样才能不得痛风 denies the disease, and yet asks about it.
+_WISH = re.compile("(?:才能?|可以|想)不会?[得患]上?$")
 _DOSAGE_FORM = re.compile(
     r"^注射用|(?:缓释|控释|肠溶|分散|咀嚼|泡腾|干混悬|混悬|软)*(?:片|胶囊|颗粒|注射液|口服液|口服溶液|糖浆|剂|滴眼液|乳膏|软膏|凝胶|栓|滴丸)$"
 )
 _SALT = re.compile("^(?:盐酸|硫酸|磷酸|醋酸|马来酸|枸橼酸|酒石酸|苯磺酸|甲磺酸|富马酸)")
 
 
-@dataclass(frozen=True)
-class Fact:
-    head: str
-    relation: str
-    """A relation type, or the name of a property whose text is the `tail`."""
-    tail: str
-    sources: list[str]
+class Inquiry:
+    """What the graph says to one question."""
 
-
-@dataclass(frozen=True)
-class Answer:
-    urgent: str | None
-    """Advice to get help at once. When present, show it before all else."""
-    mentions: list[Mention]
-    facts: list[Fact]
-    answers: list[dict[str, object]]
-    """Ranked answers from an answer bank. There is no bank yet, so this is empty."""
-    notes: list[str]
-    """What is missing, in conflict or unchecked. Show these with the facts."""
-    english: dict[str, str]
-    """The English names of the nodes in `facts`, where the graph has them."""
-    disclaimer: str
-
-
-def answer(linker: Linker, question: str) -> Answer:
-    if not question.strip():
-        raise InputError("the question is empty")
-    check_text(question, MAX_QUESTION_CHARACTERS)
-    mentions, chinese = linker.link(question), has_chinese(question)
-    inquiry = _Inquiry(linker, chinese)
-    inquiry.pursue(question, [mention for mention in mentions if not _REQUEST_WORDS.fullmatch(fold(mention.text))])
-    return Answer(
-        urgent=message("urgent", chinese) if shows_emergency(fold(question)) else None,
-        mentions=mentions,
-        facts=list(inquiry.facts.values()),
-        answers=[],
-        notes=list(dict.fromkeys(inquiry.notes)),
-        english=inquiry.english,
-        disclaimer=message("disclaimer", chinese),
-    )
-
-
-@dataclass
-class _Inquiry:
-    linker: Linker
-    chinese: bool
-    facts: dict[tuple[str, str, str], Fact] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    english: dict[str, str] = field(default_factory=dict)
-    conflicts: dict[str, None] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.graph = self.linker.snapshot
-
-    def pursue(self, question: str, mentions: list[Mention]) -> None:
-        masked = question
+    def __init__(self, linker: Linker, question: str, mentions: list[Mention]) -> None:
+        self.linker, self.graph, self.chinese = linker, linker.snapshot, has_chinese(question)
+        self.facts: dict[tuple[str, str, str], Fact] = {}
+        self.suspects: list[Suspect] = []
+        self.notes: list[str] = []
+        self.english: dict[str, str] = {}
+        self.asks_what_to_avoid = False
+        self._conflicts: dict[str, None] = {}
+        mentions = [mention for mention in mentions if not _REQUEST_WORDS.fullmatch(fold(mention.text))]
+        mentions = [mention for mention in mentions if not _NAMED_AFTER.match(question, mention.end)]
+        meant = [mention for mention in mentions if not mention.negated or _WISH.search(question, 0, mention.start)]
         for mention in reversed(mentions):
-            masked = masked[: mention.start] + intents.NAME + masked[mention.end :]
-        masked = fold(masked)
-        topics = intents.topics_asked(masked)
-        subjects = [nodes for mention in mentions if not mention.negated and (nodes := self._nodes(mention))]
-        if intents.UNSAFE_TREATMENTS in topics:
+            question = question[: mention.start] + intents.NAME + question[mention.end :]
+        self.masked = fold(question)
+        subjects = [nodes for mention in meant if (nodes := self._nodes(mention))]
+        subjects = [nodes for at, nodes in enumerate(subjects) if nodes not in subjects[:at]]
+        self.understood = self._pursue(subjects, mentions) or self.asks_what_to_avoid
+        self.failure = "no_topic" if subjects else "no_subject" if self.graph.keys else "empty_graph"
+        """The message for when nothing else answers the question."""
+        if self.asks_what_to_avoid:
             self._note("no_such_facts")
+        for mention in meant if self.understood else ():
+            if mention.name and not linker.nodes(mention):
+                self._note("not_in_graph", text=mention.text)
+        if self._conflicts:
+            self._note("conflict", pairs=", ".join(self._conflicts))
+        if any(fact.relation == "TREATED_WITH" for fact in self.facts.values()):
+            self._note("unchecked_drugs")
+
+    def _pursue(self, subjects: list[dict[str, int]], mentions: list[Mention]) -> bool:
+        masked = self.masked
+        topics, reverse = intents.topics_asked(masked), intents.diseases_asked(masked)
+        if intents.UNSAFE_TREATMENTS in topics:
+            self.asks_what_to_avoid = True
             topics = [t for t in topics if t not in (intents.UNSAFE_TREATMENTS, intents.DRUGS, intents.TREATMENTS)]
             if not topics:
-                return
-        reverse = intents.diseases_asked(masked)
+                return False
         # Who must not take a drug is never answered with the diseases that it treats.
         if reverse and intents.asks_what_to_avoid(masked) and not any("Food" in nodes for nodes in subjects):
-            self._note("no_such_facts")
-            return
+            self.asks_what_to_avoid = True
+            return False
         if reverse and not mentions:
             subjects = [{"Drug": node} for node in self._products(masked)]
-
+        # 头痛 and 腹泻 are also diseases, but whoever asks the cause of both wants what they have in common.
+        if len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects) and set(topics) <= {intents.CAUSE}:
+            return self._diseases_of(subjects, intents.DISEASES_OF)
         answered = not reverse and self._pairs(subjects, topics, masked)
         if not answered:
             answered = any([self._topic(nodes, topic) for nodes in subjects for topic in topics])  # noqa: C419
         if reverse and (not answered or topics == [intents.DESCRIPTION]):
             answered |= self._diseases_of(subjects, reverse)
-        elif not answered and len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects):
-            answered = self._diseases_of(subjects, intents.DISEASES_OF)
-        if not answered and not self.notes:
-            self._note("no_topic" if subjects else "no_subject" if self.graph.keys else "empty_graph")
-        elif not answered and subjects:
-            self._note("no_topic")
-        if self.conflicts:
-            self._note("conflict", pairs=", ".join(self.conflicts))
-        if any(fact.relation == "TREATED_WITH" for fact in self.facts.values()):
-            self._note("unchecked_drugs")
+        elif not answered and subjects and all("Symptom" in nodes for nodes in subjects):
+            answered = (len(subjects) > 1 or intents.CAUSE in topics) and self._diseases_of(
+                subjects, intents.DISEASES_OF
+            )
+        return answered
 
     def _nodes(self, mention: Mention) -> dict[str, int]:
         """The node of each label that a mention may stand for. An ambiguous alias stands for none."""
@@ -127,21 +98,26 @@ class _Inquiry:
                 "ambiguous", text=mention.text, names=", ".join(dict.fromkeys(c.name for c in mention.candidates))
             )
             return {}
-        if not (nodes := [(self.graph.keys[node].label, node) for node in self.linker.nodes(mention)]):
+        if not (nodes := self.linker.nodes(mention)):
             return {}
-        if fold(mention.text) not in (fold(mention.name), fold(self.graph.nodes["name_en"][nodes[0][1]])):
-            self._note("alias", text=mention.text, name=self._name(nodes[0][1]))
-        return {label: next(node for other, node in nodes if other == label) for label, _ in nodes}
+        if mention.approximate:
+            self._note("near_miss", text=mention.text, name=self._name(nodes[0]))
+        elif fold(mention.text) not in (fold(mention.name), fold(self.graph.nodes["name_en"][nodes[0]])):
+            self._note("alias", text=mention.text, name=self._name(nodes[0]))
+        labels = [self.graph.keys[node].label for node in nodes]
+        return {label: nodes[labels.index(label)] for label in labels}
 
     def _products(self, masked: str) -> list[int]:
         """Drugs that are the named substance in some dosage form: 阿莫西林胶囊 for 阿莫西林, but no combination."""
-        subject = re.sub(r"^(?:请问|我想知道)\W*", "", masked)
+        subject = re.sub(r"^(?:请问一?下?|我想知道)\W*", "", masked)
         products = []
         for node, (label, name) in enumerate(self.graph.keys):
             if label == "Drug":
                 substance = _DOSAGE_FORM.sub("", fold(name))
                 for spelling in {substance, _SALT.sub("", substance)}:
-                    if len(spelling) > 1 and re.match(f"{re.escape(spelling)}(?:[是能可主治有的]|用[于来])", subject):
+                    if len(spelling) > 1 and re.match(
+                        f"{re.escape(spelling)}(?:[是能可主治有的管]|适?用[于来])", subject
+                    ):
                         products.append(node)
         return products
 
@@ -173,7 +149,8 @@ class _Inquiry:
         stored = self.graph.properties(node)
         for key in topic.properties:
             if key in stored:
-                self._add(Fact(self._noted(node), key, "\n".join(as_texts(stored[key])), property_sources(stored, key)))
+                text, sources = "\n".join(as_texts(stored[key])), property_sources(stored, key)
+                self._add(Fact(self.graph.keys[node].name, key, text, sources, is_reviewed(sources)), node)
                 found += 1
         if not found:
             self._none_recorded(node, topic)
@@ -192,29 +169,27 @@ class _Inquiry:
         matches = Counter(head for edges in groups for head in set(edges[:, 0].tolist()))
         degrees = self.graph.degrees
         for head in sorted(matches, key=lambda head: (-matches[head], -degrees[head], head))[:_MAX_DISEASES]:
-            for edges in groups:
-                self._add_edges(edges[edges[:, 0] == head])
+            own = np.vstack([edges[edges[:, 0] == head] for edges in groups])
+            self._add_edges(own)
+            if symptoms := [key.name for tail in own[:, 2] if (key := self.graph.keys[tail]).label == "Symptom"]:
+                self.suspects.append(Suspect(self.graph.keys[head].name, symptoms))
         if len(matches) > _MAX_DISEASES:
             self._note("shortened", total=len(matches), shown=_MAX_DISEASES)
         return bool(groups)
 
     def _add_edges(self, edges: Ids) -> int:
-        for head, relation, tail, sources in edges.tolist():
-            name = self.graph.relations[relation]
-            self._add(Fact(self._noted(head), name, self._noted(tail), self.graph.source_lists[sources]))
-            if name in _OPPOSITE and tail in self.graph.outgoing(head, _OPPOSITE[name])[:, 2]:
-                self.conflicts[f"{self._name(head)} – {self._name(tail)}"] = None
+        for edge in edges.tolist():
+            fact, head, tail = Fact.of_edge(self.graph, edge), edge[0], edge[2]
+            self._add(fact, head, tail)
+            if fact.relation in _OPPOSITE and tail in self.graph.outgoing(head, _OPPOSITE[fact.relation])[:, 2]:
+                self._conflicts[f"{self._name(head)} – {self._name(tail)}"] = None
         return len(edges)
 
-    def _add(self, fact: Fact) -> None:
+    def _add(self, fact: Fact, *nodes: int) -> None:
         self.facts.setdefault((fact.head, fact.relation, fact.tail), fact)
-
-    def _noted(self, node: int) -> str:
-        """A node's name; its English name goes on record."""
-        name = self.graph.keys[node].name
-        if english := self.graph.nodes["name_en"][node]:
-            self.english[name] = english
-        return name
+        for node in nodes:
+            if english := self.graph.nodes["name_en"][node]:
+                self.english[self.graph.keys[node].name] = english
 
     def _name(self, node: int) -> str:
         return (not self.chinese and self.graph.nodes["name_en"][node]) or self.graph.keys[node].name

@@ -24,6 +24,7 @@ DRUGS = Topic("药物", "drugs", outgoing=("TREATED_WITH",))
 TREATMENTS = Topic("治疗方法", "treatments", outgoing=("TREATED_BY",))
 GOOD_FOODS = Topic("宜吃的食物", "foods to eat", outgoing=("SHOULD_EAT",))
 BAD_FOODS = Topic("忌吃的食物", "foods to avoid", outgoing=("SHOULD_AVOID",))
+CAUSE = Topic("病因", "cause", properties=("cause",))
 DESCRIPTION = Topic("简介", "description", label="", properties=("description",))
 UNSAFE_TREATMENTS = Topic("禁用的药物或治疗", "drugs or treatments to avoid", label="")
 
@@ -36,83 +37,109 @@ DISEASES_OF = {
     "Department": Topic("收治的疾病", "diseases that it sees", "Department", incoming=("IN_DEPARTMENT",)),
     "BodyPart": Topic("相关疾病", "diseases that affect it", "BodyPart", incoming=("AFFECTS",)),
 }
+_SUITED = Topic("宜吃它的疾病", "diseases that it suits", "Food", incoming=("SHOULD_EAT",))
 _HARMED = Topic("忌吃它的疾病", "diseases that it harms", "Food", incoming=("SHOULD_AVOID",))
 
 _CLAUSES = re.compile("[,;。?!]")
-_WHAT = "(?:什么|啥|哪些|哪种|何种|哪类)"
+_WHAT = "(?:(?<!为)(?:什么|啥)(?!时)|哪些|(?<=[有吃用做])那些|哪种|何种|哪类)"
+_HOW = "(?:怎[么样]样?|如何|咋)"
+_BRINGS = "(?:引起|引发|导致|造成|诱发)"
 _AVOID = re.compile(
-    r"(?<!能)不能|(?<!可)(?<!可以)不可|不宜|不要|不该|不应|不得|不许|不适合|不建议|不推荐|[吃喝用].{0,6}不好|不[吃喝用]|别[吃喝用]|少[吃喝用]|勿"
-    r"|忌|禁|慎用|避免|戒|有害|坏处|加重|危险|停[用药]|[吃喝用]不[得了]"
+    r"(?<!能)不能|(?<!可)(?<!可以)不可|不宜|不要|不该|不应|不得(?![患上\ufffc])|不许|不适合|不建议|不推荐|[吃喝用对].{0,6}不[好利]|不[吃喝用]|别[吃喝用碰]|少[吃喝用]|勿"
+    rf"|忌|禁|慎用|避免|远离|戒|有害|坏处|加重|危险|停[用药]|[吃喝用]不[得了]|(?:药物?|食物|东西|[吃喝]了?{_WHAT}).{{0,4}}(?:{_BRINGS}|[会易][得患])"
     r"|\b(?:avoid\w*|not|never|cannot|\w+n't|bad|harm\w*|unsafe|dangerous|worse\w*|contraindicat\w+|stay away|stop)\b"
+    r"|\b(?:drugs?|medic\w+|meds|foods?) (?:can |may )?(?:cause|trigger)"
 )
 _DRUG = re.compile(
-    rf"(?:{_WHAT}|哪个)[^,]{{0,4}}?(?<!山)药(?!膳)|[用吃服效]药|药[物品]|药有{_WHAT}"
-    r"|\b(?:drugs?|medic(?:ine|ation)s?|pills?|tablets?|prescribed?)\b|\bwhat\b.*\btake\b"
+    rf"(?:{_WHAT}|哪个)[^,]{{0,4}}?(?<!山)药(?!膳)|{_HOW}[用吃服]药|效药|[用吃服]药(?!.*[吗么])|药[物品]|药有{_WHAT}|服用?{_WHAT}"
+    r"|\b(?:drugs?|medic(?:ine|ation)s?|meds|pills?|tablets?|prescribed?)\b|\bwhat\b.*\btake\b"
 )
 _FOOD = re.compile(
-    rf"[吃喝]点?些?{_WHAT}|{_WHAT}.{{0,6}}[吃喝]|食物|食品|忌口|忌[吃食]|宜[吃食]|\bfoods?\b|\bwhat\b.*\b(?:eat|drink)\b"
+    rf"[吃喝]点?些?{_WHAT}|{_WHAT}.{{0,6}}[吃喝]|食物|食品|忌口|忌[吃食]|忌{_WHAT}|宜[吃食]|{_WHAT}东西.{{0,3}}碰|饮食上?的?(?:有{_WHAT})?禁忌"
+    r"|\bfoods?\b|\bwhat\b.*\b(?:eat|drink)\b"
 )
 _DIET = re.compile(r"饮食|宜忌|\bdiet")
 _TREAT = re.compile(
-    r"怎[么样]样?(?:医?治|办)|如何医?治|咋[治办]|治疗(?!费|周期|时间|要?多[久长少])|疗法|治法"
-    r"|\b(?:treat(?:ed|ments?)?|therapy|manage\w*)\b"
+    rf"{_HOW}(?:才?能|去)?(?:彻底|完全)?(?:[医救诊]?治|办|整|处理|控制|缓解|改善|解决|调理|好)|(?:办法|方法|法子)[能可以]*治"
+    rf"|[诊救医]治[方办]法|{NAME}有{_WHAT}好?[方办]法|治疗(?!费|周期|时间|要?多[久长少])|疗法|治法"
+    r"|\b(?:treat(?:ed|ments?)?|therapy|manage\w*|be done|get rid of|relieve)\b|\bhow (?:to|do \w+|can \w+) cure\b"
 )
 _REVERSE = re.compile(
-    rf"{_WHAT}(?:样的)?(?:疾?病(?![因原])|人)|治疗?{_WHAT}|主治|适应[症证]|[查测]出?{_WHAT}"
-    rf"|{_WHAT}(?:用|作用|好处|功效)|[功用][效途]|怎么回事"
+    rf"{_WHAT}(?:样的)?(?:疾?病(?![因原])|人)|治疗?{_WHAT}|主治|适应[症证]|(?:[查测]出?|发现|用于){_WHAT}"
+    rf"|{_WHAT}(?:用|作用|好处|功效)|[功用][效途]|怎么回事|怎么了"
     r"|\b(?:wh(?:at|ich) (?:disease|condition|illness)|used (?:for|to)|good for|does \S+ (?:treat|detect|find))"
 )
+_BENEFIT = re.compile(r"适合|适宜|有好处|有益|\bgood for\b")
+_SYMPTOMS = (
+    rf"(?<!并发)症状|表现|症候|征兆|前兆|先兆|[体表特]征|迹象|信号|{_WHAT}(?:感觉|样子|反应)|身体会怎|出现{_WHAT}"
+    r"|\b(?:symptoms?|signs?|present\w*|(?:feel|look) like|shows? (?:itself|up)|manifest\w*)\b"
+)
+_COMPLICATIONS = (
+    rf"并发|合并症|后果|危害|后遗症|(?:{_BRINGS}|发展[成为])(?:{_WHAT}(?!症状)|别的|其他)"
+    rf"|\bcomplicat|\bwhat\b.* {NAME} (?:lead to|cause|turn into)\b"
+)
 _CAUSE = (
-    r"病因|原因|成因|诱因|为什么|为啥|为何|怎么(?:会|得|引起|造成)|什么(?:引起|导致|造成)"
-    r"|\bwhy\b|\bcause[sd]?\b(?!\W*$)|\bcauses\b"
+    rf"病因|原因|成因|诱因|起因|(?:发病|形成)的?(?:机[制理]|原理)|为什么|为啥|为何|因何|{_HOW}(?:会|得|来|形成|{_BRINGS})"
+    rf"|{_WHAT}(?:因素|情况下?)?会?(?:{_BRINGS}|容?易[得患])|[跟和与]{_WHAT}(?:因素)?有关"
+    rf"|\bwhy\b|\bcause[sd]?\b(?!\W*$)|\bcauses\b|\b(?:leads? to|triggers?|how do(?:es)? \w+ get) {NAME}"
+    r"|\bcomes? from\b"
+)
+_PREVENTION = (
+    rf"预防|防止|防范|{_HOW}防|(?:避免|远离)(?:[得患]上?)?{NAME}|才能?不会?[得患]|(?:降低|减少).{{0,6}}风险"
+    rf"|\bprevent|\b(?:avoid|keep from) (?:getting )?{NAME}|\b(?:lower|reduce) \w+ risk"
+)
+_DEPARTMENT = (
+    rf"科室|挂.{{0,3}}[科号]|(?:{_WHAT}|哪一?个?)(?:科|门诊|医生|大夫)|[去到]哪[里儿]?看"
+    r"|\b(?:department|specialist|specialty|(?:which|what|kind of|type of) doctor|who should I see)\b"
+)
+_DURATION = (
+    r"(?:多久|多长时间|几天|多少天|什么时候).{0,3}(?:好|愈|康复|恢复)|(?:[治疗]|持续).{0,2}(?:多久|多长时间|周期|几天)|[疗病]程"
+    r"|\bhow long\b.*\b(?:last|treat|recover|heal|cure|take\W*$)"
+)
+_CURE_RATE = (
+    r"治愈率|(?<!多久)(?<!时间)(?<!天)(?:能|可以)(?:不能)?(?:[治医救]好|治愈|根治|痊愈|自愈|康复|[医救]?治[吗么])|治得好|有救|好治吗|[好愈]的?[几概机]率"
+    rf"|{NAME}还?[会能]好吗|\b(?:cure rate|curable|be cured|a cure|chances? of (?:cur|recover)\w+)\b"
+)
+_SUSCEPTIBLE = (
+    rf"易感|人群|(?:{_WHAT}(?:样的)?人|谁).{{0,3}}[得患]|[好多高]发|[多常]见于"
+    r"|\bwho (?:gets?|is|tends?|usually)\b|\b(?:at risk|prone to)\b"
 )
 
 _PLAIN = [
-    (re.compile(pattern), topic)
+    (re.compile(pattern, re.IGNORECASE), topic)
     for pattern, topic in [
-        (r"(?<!并发)症状|表现|症候|征兆|前兆|体征|表征|\b(?:symptoms?|signs?|present\w*)\b", SYMPTOMS),
-        (r"并发|合并症|\bcomplicat", Topic("并发症", "complications", outgoing=("HAS_COMPLICATION",))),
+        (_SYMPTOMS, SYMPTOMS),
+        (_COMPLICATIONS, Topic("并发症", "complications", outgoing=("HAS_COMPLICATION",))),
         (
-            r"检查|化验|确诊|诊断|筛查|怎么查|\b(?:tests?|checks?|exam\w*|diagnos\w+)\b",
+            rf"检[查测]|化验|验[血尿]|确诊|诊断|筛查|{_HOW}(?:才能)?查|查{_WHAT}"
+            r"|\b(?:tests?|checks?|exam\w*|diagnos\w+|detected)\b",
             Topic("检查", "checks", outgoing=("NEEDS_CHECK",)),
         ),
-        (
-            rf"科室|挂.{{0,3}}[科号]|(?:{_WHAT}|哪一?个?)科|\b(?:department|specialist|specialty|which doctor)\b",
-            Topic("科室", "departments", outgoing=("IN_DEPARTMENT",)),
-        ),
+        (_DEPARTMENT, Topic("科室", "departments", outgoing=("IN_DEPARTMENT",))),
         (r"食谱|菜谱|药膳|食疗|\brecipes?\b", Topic("食谱", "recipes", outgoing=("RECOMMENDS_RECIPE",))),
         (r"部位|器官|\b(?:body parts?|part of the body|organs?)\b", Topic("部位", "body parts", outgoing=("AFFECTS",))),
-        (_CAUSE, Topic("病因", "cause", properties=("cause",))),
-        (
-            rf"预防|防止|防范|避免(?:[得患]上?)?{NAME}|\bprevent|\bavoid (?:getting )?{NAME}",
-            Topic("预防", "prevention", properties=("prevention",)),
-        ),
-        (
-            r"(?:多久|多长时间|几天|多少天).{0,3}(?:好|愈|康复|恢复)|[治疗].{0,2}(?:多久|多长时间|周期)|疗程"
-            r"|\bhow long\b.*\b(?:last|treat|recover|heal|cure)",
-            Topic("疗程", "duration", properties=("duration",)),
-        ),
-        (
-            r"治愈率|(?<!多久)(?<!时间)(?<!天)(?:能|可以)(?:不能)?(?:治好|治愈|根治)|治得好"
-            r"|\b(?:cure rate|curable|be cured)\b",
-            Topic("治愈率", "cure rate", properties=("cure_rate",)),
-        ),
-        (
-            rf"易感|人群|(?:{_WHAT}(?:样的)?人|谁).{{0,3}}[得患]|好发|\bwho (?:gets?|is)\b|\bat risk\b",
-            Topic("易感人群", "who gets it", properties=("susceptible",)),
-        ),
+        (_CAUSE, CAUSE),
+        (_PREVENTION, Topic("预防", "prevention", properties=("prevention",))),
+        (_DURATION, Topic("疗程", "duration", properties=("duration",))),
+        (_CURE_RATE, Topic("治愈率", "cure rate", properties=("cure_rate",))),
+        (_SUSCEPTIBLE, Topic("易感人群", "who gets it", properties=("susceptible",))),
         (
             r"传染|传播|\b(?:contagious|spread|transmi\w+)\b",
             Topic("传播方式", "transmission", properties=("transmission",)),
         ),
         (r"费用|多少钱|花费|\bcosts?\b", Topic("费用", "cost", properties=("cost",))),
-        (r"护理|\bnursing\b", Topic("护理", "nursing", properties=("nursing",))),
+        (
+            rf"护理|保养|^(?!.*[食吃药]).*(?:注意些?{_WHAT}|注意事项)|\bnursing\b",
+            Topic("护理", "nursing", properties=("nursing",)),
+        ),
     ]
 ]
 _SIDE_EFFECTS = re.compile(r"副作用|不良反应|\b(?:side.effects?|adverse)\b")
 _DESCRIBE = re.compile(
-    rf"{NAME}是(?:什么|啥|一种什么)(?:样的)?(?:疾?病|药|检查|意思)?[呢啊呀]?\W*$|(?:什么|啥)[是叫]{NAME}\W*$|介绍|简介|概述"
-    rf"|^\W*{NAME}\W*$|\bwhat(?:'s| is| are) (?:an? |the )?{NAME}\W*$|\b(?:tell me about|describe|define)\b"
+    rf"{NAME}是(?:一种)?(?:什么|啥|怎么?样|怎么一回事)(?:样?的)?(?:疾?病|药|检查|意思)?[呢啊呀]?\W*$"
+    rf"|(?:什么|啥|何)[是叫为]{NAME}\W*$|(?:介绍|了解|讲讲|说说|科普)一?下?{NAME}\W*$|{NAME}(?:的|进行)?(?:介绍|简介|概述|定义)"
+    rf"|^\W*{NAME}\W*$|\bwhat(?:'s| is| are) (?:an? |the )?{NAME}\W*$"
+    rf"|\b(?:tell me about|describe|define|explain) {NAME}\W*$"
 )
 
 
@@ -134,6 +161,8 @@ def _advice_asked(clause: str) -> list[Topic]:
     avoid = _AVOID.search(clause) is not None
     drugs, treatments = _DRUG.search(clause) and not re.search(r"\bhow long\b", clause), _TREAT.search(clause)
     if drugs or (treatments and not _DIET.search(clause)):
+        # In 晚上加重怎么办, what is bad is the complaint, and not the treatment.
+        avoid &= bool(drugs) or not re.search(f"{_HOW}(?:办|控制|缓解)", clause)
         # The drugs that treat a disease must never be given as the answer to what should be avoided.
         return [UNSAFE_TREATMENTS] if avoid else [DRUGS] if drugs else [TREATMENTS, DRUGS]
     if _DIET.search(clause) and not _FOOD.search(clause):
@@ -148,7 +177,9 @@ def diseases_asked(masked: str) -> dict[str, Topic]:
     """If the question asks for diseases, the topic that leads to them from a node of each label."""
     if not _REVERSE.search(masked):
         return {}
-    return DISEASES_OF | {"Food": _HARMED} if asks_what_to_avoid(masked) else DISEASES_OF
+    if asks_what_to_avoid(masked):
+        return DISEASES_OF | {"Food": _HARMED}
+    return DISEASES_OF | {"Food": _SUITED} if _BENEFIT.search(masked) else DISEASES_OF
 
 
 def asks_what_to_avoid(masked: str) -> bool:

@@ -7,8 +7,8 @@ _MESSAGES = {
         "If you have thoughts of ending your life, tell someone near you or call a crisis line at once.",
     ),
     "disclaimer": (
-        "以上内容按所列来源原样给出，未经审核，仅供参考，不是医疗建议。",
-        "Facts are given as their sources state them, unreviewed. This is information, not medical advice.",
+        "以上内容按所列来源原样给出，除另有标明外未经审核，仅供参考，不是医疗建议。",
+        "All is as its source states it, unreviewed unless marked. This is information, not medical advice.",
     ),
     "no_subject": (
         "没有答案：问题中没有图谱收录的、可供查询的名称。",
@@ -28,6 +28,23 @@ _MESSAGES = {
         '"{text}" may mean {names}. Ask again with one of these.',
     ),
     "alias": ("“{text}”按别名理解为“{name}”。", '"{text}" was read as an alias of "{name}".'),
+    "near_miss": ("“{text}”按“{name}”理解。", '"{text}" was read as "{name}".'),
+    "not_in_graph": (
+        "图谱未收录“{text}”，所列事实没有考虑它。",
+        'The graph lacks "{text}", so the facts leave it out.',
+    ),
+    "other_patients": (
+        "这些回答是写给其他提问者的，未核对是否适合您的情况。",
+        "These answers were written for other people, and were not checked against your case.",
+    ),
+    "no_ranker": (
+        "未检索回答库：请先运行 medkg qa train 文件。",
+        "The answer bank was not searched: run `medkg qa train FILE` first.",
+    ),
+    "stale_index": (
+        "回答库的索引已过期，可能漏掉回答：请运行 medkg qa index。",
+        "The index of the answer bank is out of date, so answers may be missed: run `medkg qa index`.",
+    ),
     "none_recorded": (
         "图谱未记录“{name}”的{topic}；未记录不等于没有或不需要。",
         "None recorded for {name}: {topic}. The graph may be incomplete.",

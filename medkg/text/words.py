@@ -4,6 +4,8 @@ import re
 
 import rjieba
 
+from medkg.text.folding import fold
+
 _LATIN_WORD = re.compile("[0-9a-zà-öø-ÿ]+")
 
 
@@ -18,3 +20,8 @@ def word_boundaries(folded: str) -> set[int]:
 
 def inside_latin_word(folded: str, offset: int) -> bool:
     return 0 < offset < len(folded) and _LATIN_WORD.fullmatch(folded, offset - 1, offset + 1) is not None
+
+
+def words_of(text: str) -> list[str]:
+    """The folded words of a text, without its punctuation."""
+    return [word for word in rjieba.cut(fold(text)) if word.isalnum()]

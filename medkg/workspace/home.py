@@ -28,6 +28,10 @@ class Home:
         return self.root / "models"
 
     @property
+    def answers(self) -> Path:
+        return self.root / "answers.sqlite"
+
+    @property
     def cache(self) -> Path:
         """Everything here can be made again."""
         return self.root / "cache"

@@ -19,9 +19,13 @@ if TYPE_CHECKING:
     from medkg.graph.freshness import SnapshotCache
     from medkg.graph.linker import Linker, Mention
     from medkg.graph.snapshot import Snapshot
-    from medkg.qa.facts import Answer
+    from medkg.qa.answering import Answer
+    from medkg.workspace.adr import AdverseReactions
+    from medkg.workspace.depression import Depression
     from medkg.workspace.embedding import Embedder
+    from medkg.workspace.herbs import Herbs
     from medkg.workspace.loading import LoadReport
+    from medkg.workspace.qa import Answering
 
 PathLike = str | os.PathLike[str]
 _TEXT_COLUMN = {"text": ["sentence", "content", "question", "tweet", "文本", "内容", "句子", "问题"]}
@@ -80,6 +84,34 @@ class Workspace:
 
         return Embedder(self)
 
+    @cached_property
+    def qa(self) -> Answering:
+        """Train and evaluate answer rankers, and keep the answer bank."""
+        from medkg.workspace.qa import Answering
+
+        return Answering(self)
+
+    @cached_property
+    def herbs(self) -> Herbs:
+        """Review prescriptions, and train the model of how well herbs fit."""
+        from medkg.workspace.herbs import Herbs
+
+        return Herbs(self)
+
+    @cached_property
+    def adr(self) -> AdverseReactions:
+        """Find adverse drug reactions in posts."""
+        from medkg.workspace.adr import AdverseReactions
+
+        return AdverseReactions(self)
+
+    @cached_property
+    def depression(self) -> Depression:
+        """Screen timelines of posts for depression risk, for research."""
+        from medkg.workspace.depression import Depression
+
+        return Depression(self)
+
     def load(
         self,
         *paths: PathLike,
@@ -127,25 +159,26 @@ class Workspace:
 
     def link(self, text: str) -> list[Mention]:
         """The graph's nodes that a text mentions."""
-        return self._current_linker().link(text)
+        return self.linker().link(text)
 
     def link_file(self, path: PathLike, column: str | None = None) -> Iterator[list[Mention]]:
         """The mentions of each row of a table, in order."""
         from medkg.files.tables import read_table
 
         table = read_table(Path(path), _TEXT_COLUMN, ["text"], {"text": column} if column else None)
-        entries, linker = list(table.entries()), self._current_linker()
+        entries, linker = list(table.entries()), self.linker()
         for entry in entries:
             try:
                 yield linker.link(entry.text("text"))
             except InputError as error:
                 raise table.document.error(entry.line, str(error)) from None
 
-    def ask(self, question: str) -> Answer:
-        """The graph's facts in answer to a question, each with its sources."""
-        from medkg.qa.facts import answer
+    def ask(self, question: str, top: int = 3) -> Answer:
+        """The graph's facts in answer to a question, each with its sources, and up to `top` answers from the bank."""
+        from medkg.qa.answering import answer
 
-        return answer(self._current_linker(), question)
+        search = self.qa.search if top > 0 and self.home.answers.exists() else None
+        return answer(self.linker(), question, search, top)
 
     @contextmanager
     def changing(self) -> Iterator[Store]:
@@ -162,7 +195,8 @@ class Workspace:
 
         return SnapshotCache(self.store, self.home.cache / "snapshot.parquet")
 
-    def _current_linker(self) -> Linker:
+    def linker(self) -> Linker:
+        """The linker of the graph as it is now."""
         from medkg.graph.linker import Linker
 
         snapshot, linker = self.snapshot(), self._linker

@@ -1,0 +1,59 @@
+"""The whole reply to a question: urgent advice, the graph's facts, and the bank's answers."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from medkg.graph.linker import Linker, Mention
+from medkg.qa.emergency import shows_emergency
+from medkg.qa.facts import Inquiry
+from medkg.qa.messages import message
+from medkg.qa.pairs import check_question
+from medkg.qa.results import Fact, Query, RankedAnswer, Suspect
+from medkg.text.folding import fold, has_chinese
+
+_MOST_PLAIN_TOKENS = 16
+_EVERYDAY_LABELS = ("Food", "Producer")
+
+Search = Callable[[Query], tuple[list[RankedAnswer], list[str]]]
+"""Gives the bank's answers, and the keys of messages to add."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    urgent: str | None
+    """Advice to get help at once. When present, show it before all else."""
+    mentions: list[Mention]
+    facts: list[Fact]
+    diseases: list[Suspect]
+    """Where the question lists symptoms: the diseases that have them, best first."""
+    answers: list[RankedAnswer]
+    notes: list[str]
+    """What is missing, in conflict or unchecked. Show these with the facts."""
+    english: dict[str, str]
+    """The English names of the nodes in `facts`, where the graph has them."""
+    disclaimer: str
+
+
+def answer(linker: Linker, question: str, search: Search | None = None, top: int = 3) -> Answer:
+    check_question(question)
+    mentions, chinese = linker.link(question), has_chinese(question)
+    inquiry = Inquiry(linker, question, mentions)
+    plain = inquiry.understood and len(re.findall(r"[a-z0-9']+|\w", inquiry.masked)) <= _MOST_PLAIN_TOKENS
+    query = Query(question, top, plain, medical=any(mention.label not in _EVERYDAY_LABELS for mention in mentions))
+    # The bank's answers about a disease's drugs name those that treat it, the opposite of what is asked.
+    answers, keys = search(query) if search and not (plain and inquiry.asks_what_to_avoid) else ([], [])
+    if answers:
+        keys.append("other_patients")
+    elif not inquiry.understood:
+        keys.insert(0, inquiry.failure)
+    return Answer(
+        urgent=message("urgent", chinese) if shows_emergency(fold(question)) else None,
+        mentions=mentions,
+        facts=list(inquiry.facts.values()),
+        diseases=inquiry.suspects,
+        answers=answers,
+        notes=list(dict.fromkeys([*inquiry.notes, *(message(key, chinese) for key in keys)])),
+        english=inquiry.english,
+        disclaimer=message("disclaimer", chinese),
+    )

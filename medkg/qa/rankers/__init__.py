@@ -1,0 +1,1 @@
+"""The models that score an answer for a question."""
