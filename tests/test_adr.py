@@ -64,12 +64,11 @@ def test_a_model_learns_and_is_the_same_once_saved(trained, model, options):
         assert together[3] != trained.adr.predict(f"{NONE}. " * 41).probability
 
 
-@pytest.mark.parametrize(("model", "feature"), [("capsule", "drug"), ("multichannel", "position")])
-def test_an_ablation_takes_the_feature_away(trained, write, tmp_path, model, feature):
-    workspace = Workspace(tmp_path / "home", "")
+def test_an_ablation_takes_the_feature_away(write, tmp_path):
+    workspace, model = Workspace(tmp_path / "home", ""), "capsule"
     workspace.load(write("drugs.csv", "label,name\nDrug,zoloft\nDrug,cipro\n"))
     unchanged = []
-    for without, drug in ((None, "barzolam"), (feature, "quxitine")):
+    for without, drug in ((None, "barzolam"), ("drug", "quxitine")):
         workspace.adr.train(SAMPLE_POSTS, model=model, without=without, members=1, epochs=3, batch_size=16, dimension=8)
         scores = []
         for _ in range(2):
@@ -78,6 +77,8 @@ def test_an_ablation_takes_the_feature_away(trained, write, tmp_path, model, fea
             workspace.load(write("new.csv", f"label,name\nDrug,{drug}\n"))
         unchanged.append(scores[0] == scores[1])
     assert unchanged == [False, True]
+    workspace.adr.train(SAMPLE_POSTS, model="multichannel", without="pos", members=1, epochs=1, dimension=8)
+    assert list(workspace.adr._shelf.get(None, None).classifier.members[0].channels) == ["sentiment", "position"]
 
 
 def test_the_papers_formulas(starter):
@@ -87,6 +88,13 @@ def test_the_papers_formulas(starter):
     # Two tokens agree about the first capsule and contradict each other about the second.
     lengths = route(torch.tensor([[[[1.0, 0], [1, 0]], [[1, 0], [-1, 0]]]])).norm(dim=-1)[0]
     assert lengths[0] > squash(torch.tensor([1.0, 0])).norm() and lengths[1] < 1e-3
+
+
+def test_a_model_reads_every_drug_alike(trained):
+    trained.adr.train(SAMPLE_POSTS, model="multichannel", members=1, epochs=2, dimension=8)
+    assert len({trained.adr.predict(f"{drug} gave me nausea").probability for drug in ("cipro", "Zoloft")}) == 1
+    post = concepts_of(trained.linker()).read("Zoloft and vitamin D, no rash")
+    assert post.blinded == "medication and medication, no rash"
 
 
 def test_a_new_drug_is_found_with_no_retraining(trained, write):

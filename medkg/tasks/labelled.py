@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -55,6 +56,11 @@ def parse_label(written: str) -> int:
         found = repr(written[:40]) if written.strip() else "empty"
         raise InputError(f"the label must be 1 or 0, or yes or no, and is {found}")
     return int(label)
+
+
+def person(name: str) -> str:
+    """One spelling for a user's name, so that @Ann and ann are not taken for two people."""
+    return unicodedata.normalize("NFKC", name).casefold().lstrip("@")
 
 
 def fingerprint(*parts: object) -> int:

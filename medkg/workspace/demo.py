@@ -41,7 +41,7 @@ class SocialSamples:
     signals: "Signals"
     risk: "Risk"
     charts: list[str]
-    note: str = "These two models learned from a few made-up posts. They show the output, and are fit for nothing else."
+    note: str = "These two models learned from a few model-written posts. They show the output, and no more."
 
 
 def social_samples(workspace: Workspace) -> SocialSamples:

@@ -10,7 +10,7 @@ from medkg.learning.metrics import Estimate
 from medkg.tasks.adr.prediction import why_not_scored
 from medkg.tasks.adr.reading import Row
 from medkg.tasks.concepts import Concepts
-from medkg.tasks.labelled import fingerprint
+from medkg.tasks.labelled import fingerprint, person
 from medkg.tasks.posts import Pair, Status
 from medkg.text.english import own_words
 
@@ -117,7 +117,7 @@ class Tally:
                 yield row, pairs
 
     def add(self, row: Row, pairs: list[Pair]) -> None:
-        case = fingerprint("author", row.author.casefold().lstrip("@")) if row.author else _wording(row.text)
+        case = fingerprint("author", person(row.author)) if row.author else _wording(row.text)
         for pair in pairs:
             reported = self._pairs.setdefault((pair.drug, pair.effect), _Reported(pair))
             if case not in reported.cases and len(reported.examples) < _EXAMPLES:

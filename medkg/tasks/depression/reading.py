@@ -14,7 +14,7 @@ from medkg.errors import InputError
 from medkg.files.streaming import Record, Rows
 from medkg.files.tables import match_header
 from medkg.tasks.depression.timelines import Entry, Timeline
-from medkg.tasks.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label
+from medkg.tasks.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label, person
 from medkg.text.dates import day_orders, parse_time
 
 _POST = {
@@ -55,6 +55,7 @@ class _Gathering:
 
 @dataclass
 class _User:
+    name: str
     rows: int = 0
     posts: int = 0
     label: int | None = None
@@ -103,7 +104,7 @@ def timeline_of(
     """From posts that are texts in time order, or mappings with `text` and `time`."""
     if isinstance(posts, str | Mapping):
         raise InputError("expected a list of posts")
-    written, calendar, about = _nested(list(posts)), _Calendar(day_first), _User()
+    written, calendar, about = _nested(list(posts)), _Calendar(day_first), _User(user)
     _note(about, written, calendar, 0)
     if doubt := calendar.doubt():
         raise InputError(doubt[1])
@@ -120,7 +121,7 @@ def read_timelines(
     for record in rows:
         try:
             name, posts = _parts(record)
-            about = users.setdefault(name, _User())
+            about = users.setdefault(person(name), _User(name))
             _note(about, posts, calendar, record.line)
             if labels and record.text("label").strip():
                 label = parse_label(record.text("label"))
@@ -133,22 +134,23 @@ def read_timelines(
             raise rows.error(record.line, str(error)) from None
     if doubt := calendar.doubt():
         raise rows.error(*doubt)
-    if labels and (bare := [name for name, about in users.items() if about.label is None]):
+    if labels and (bare := [about.name for about in users.values() if about.label is None]):
         raise InputError(f"{path}: user {bare[0]!r} has no label")
     return (
-        Timeline(name, calendar.in_order(posts), users[name].label, users[name].followers)
-        for name, posts in _gathered(rows, users)
+        Timeline(about.name, calendar.in_order(posts), about.label, about.followers)
+        for about, posts in _gathered(rows, users)
     )
 
 
-def _gathered(rows: Rows, users: dict[str, _User]) -> Iterator[tuple[str, list[Written]]]:
+def _gathered(rows: Rows, users: dict[str, _User]) -> Iterator[tuple[_User, list[Written]]]:
     """One more pass for a file grouped by user. A large shuffled one takes several: no post is ever written to disk."""
     waiting = list(users)[::-1]
     while waiting:
         open_users: dict[str, _Gathering] = {}
         held, full = 0, False
         for record in rows:
-            name, posts = _parts(record)
+            written, posts = _parts(record)
+            name = person(written)
             if not full and waiting and name == waiting[-1]:
                 full = held > 0 and held + users[name].posts > _POSTS_IN_MEMORY
                 if not full:
@@ -160,7 +162,7 @@ def _gathered(rows: Rows, users: dict[str, _User]) -> Iterator[tuple[str, list[W
             gathering.rows += 1
             while open_users and open_users[first := next(iter(open_users))].rows == users[first].rows:
                 held -= users[first].posts
-                yield first, open_users.pop(first).posts
+                yield users[first], open_users.pop(first).posts
         if open_users or (waiting and not full):
             raise InputError(f"{rows.path}: changed while it was being read")
 
