@@ -56,6 +56,7 @@ def smm4h(chosen):
 
 
 def psytar(chosen):
+    """This and `ade` train for less than the default, so that each takes minutes on one core."""
     train, dev, test = (chosen.data / "adr" / "psytar" / f"{part}.csv" for part in ("train", "dev", "test"))
     compare(chosen, "psytar", [train], test, dev, epochs=2)
 

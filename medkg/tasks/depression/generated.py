@@ -16,7 +16,7 @@ def timelines(users: int, seed: int = 0, posts: int = 24) -> Iterator[dict[str, 
     chance = random.Random(seed)
     for user in range(users):
         label, sad = user % 2, chance.randint(posts // 3, 2 * posts // 3)
-        moods: list[tuple[str, ...]] = [_GLAD] * (posts - sad) + [_SAD] * sad
+        moods: list[tuple[str, ...]] = [*[_GLAD] * (posts - sad), *[_SAD] * sad]
         moods = [_PLAIN if chance.random() < 0.15 else mood for mood in (moods if label else moods[::-1])]
         start = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=chance.randrange(300))
         written = [
