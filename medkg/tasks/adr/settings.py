@@ -23,7 +23,7 @@ class Settings(Options):
         return f"{__package__}.{self.model}"
 
 
-# Trained from so little, one network differs much from the next, and the mean of three is better than any.
+# Trained from so little, one network differs much from the next, so three are averaged.
 _SMALL: dict[str, Any] = {"dropout": 0.3, "word_dropout": 0.2, "members": 3, "hidden": 96}
 MODELS = {
     DEFAULT: Settings(DEFAULT, ("graph",), epochs=3, batch_size=32, learning_rate=5e-5, dropout=0.1, negatives=3.5),
