@@ -112,6 +112,13 @@ def test_the_bank_keeps_silent(trained, question, note):
     assert (answer.facts, answer.answers) == ([], []) and note in answer.notes[0]
 
 
+def test_an_answer_about_another_disease_is_withheld(own, tmp_path):
+    own.qa.index(pairs_file(tmp_path / "faq.jsonl", [("高血压的人平时可以多喝浓茶和咖啡提神吗", "最好不要")]))
+    for disease, given in (("高血压", True), ("痛风", False)):
+        answers = own.ask(f"{disease}的人平时可以多喝浓茶和咖啡提神吗").answers
+        assert ("最好不要" in [ranked.text for ranked in answers]) == given
+
+
 def test_numbers_are_masked_before_they_are_stored(own, tmp_path):
     file = pairs_file(tmp_path / "ads.jsonl", [("痛风找谁，我的QQ 7654321", "痛风请拨13912345678")])
     assert own.qa.index(file).masked == 1

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import typer
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_GROUPS = {
+_GROUPS: dict[str, tuple[Iterable[Callable[..., Any]], str]] = {
     "embed": (embed.COMMANDS, "Train, evaluate, query and export embeddings."),
     "qa": (qa.COMMANDS, "Train answer rankers, and keep the answer bank."),
     "herbs": (herbs.COMMANDS, "Review traditional Chinese prescriptions."),

@@ -32,7 +32,7 @@ class Paths:
 
     @property
     def lengths(self) -> Ids:
-        return np.count_nonzero(self.edges >= 0, axis=1)
+        return np.asarray((self.edges >= 0).sum(1), np.int64)
 
     @property
     def targets(self) -> Ids:

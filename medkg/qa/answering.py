@@ -13,7 +13,6 @@ from medkg.qa.results import Fact, Query, RankedAnswer, Suspect
 from medkg.text.folding import fold, has_chinese
 
 _MOST_PLAIN_TOKENS = 16
-_EVERYDAY_LABELS = ("Food", "Producer")
 
 Search = Callable[[Query], tuple[list[RankedAnswer], list[str]]]
 """Gives the bank's answers, and the keys of messages to add."""
@@ -40,7 +39,7 @@ def answer(linker: Linker, question: str, search: Search | None = None, top: int
     mentions, chinese = linker.link(question), has_chinese(question)
     inquiry = Inquiry(linker, question, mentions)
     plain = inquiry.understood and len(re.findall(r"[a-z0-9']+|\w", inquiry.masked)) <= _MOST_PLAIN_TOKENS
-    query = Query(question, top, plain, medical=any(mention.label not in _EVERYDAY_LABELS for mention in mentions))
+    query = Query(question, top, plain, mentions)
     # The bank's answers about a disease's drugs name those that treat it, the opposite of what is asked.
     answers, keys = search(query) if search and not (plain and inquiry.asks_what_to_avoid) else ([], [])
     if answers:

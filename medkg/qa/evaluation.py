@@ -71,7 +71,7 @@ def _best_rank(scores: Vectors, own: NDArray[np.bool_]) -> Vectors:
 
 
 def _figures(listed: NDArray[np.float64], pooled: NDArray[np.float64]) -> dict[str, Estimate]:
-    figures = {}
+    figures: dict[str, Estimate] = {}
     for size in sorted({min(size, listed.shape[1]) for size in _LISTS}):
         ranks = (listed[:, :size] >= listed[:, :1]).sum(1)
         figures |= {f"p@1 of {size}": mean_of(ranks == 1), f"ndcg of {size}": mean_of(1 / np.log2(1 + ranks))}

@@ -110,7 +110,8 @@ class Judge:
 
     @classmethod
     def from_card(cls, card: dict[str, Any]) -> Self:
-        return cls(**card | {"mentioned": {NodeKey(label, name): count for label, name, count in card["mentioned"]}})
+        mentioned = {NodeKey(label, name): count for label, name, count in card["mentioned"]}
+        return cls(card["labels"], card["relations"], mentioned, card["weights"])
 
     def _design(self, graph: Snapshot, paths: Paths) -> sparse.csr_array:
         measures, label_of, relation_of = self._tables(graph)

@@ -15,7 +15,7 @@ from medkg.qa.messages import message
 from medkg.qa.results import Fact, Suspect, is_reviewed
 from medkg.text.folding import fold, has_chinese
 
-_MAX_DISEASES = 50
+_MAX_DISEASES, _LONGEST_DRUG = 50, 20
 _OPPOSITE = {"SHOULD_EAT": "SHOULD_AVOID", "SHOULD_AVOID": "SHOULD_EAT"}
 # The names of treatments (药物治疗) and checks are also the words in which people ask for them.
 _REQUEST_WORDS = re.compile(
@@ -110,16 +110,17 @@ class Inquiry:
     def _products(self, masked: str) -> list[int]:
         """Drugs that are the named substance in some dosage form: 阿莫西林胶囊 for 阿莫西林, but no combination."""
         subject = re.sub(r"^(?:请问一?下?|我想知道)\W*", "", masked)
-        products = []
-        for node, (label, name) in enumerate(self.graph.keys):
-            if label == "Drug":
-                substance = _DOSAGE_FORM.sub("", fold(name))
-                for spelling in {substance, _SALT.sub("", substance)}:
-                    if len(spelling) > 1 and re.match(
-                        f"{re.escape(spelling)}(?:[是能可主治有的管]|适?用[于来])", subject
-                    ):
-                        products.append(node)
-        return products
+        # Every beginning of the question after which it asks what the thing does.
+        named = {
+            subject[: verb.start()]
+            for verb in re.finditer("[是能可主治有的管]|适?用[于来]", subject[:_LONGEST_DRUG])
+            if verb.start() > 1
+        }
+        return [
+            node
+            for node, (label, name) in enumerate(self.graph.keys if named else ())
+            if label == "Drug" and named & {substance := _DOSAGE_FORM.sub("", fold(name)), _SALT.sub("", substance)}
+        ]
 
     def _pairs(self, subjects: list[dict[str, int]], topics: list[Topic], masked: str) -> bool:
         """A question that names a food or drug beside something else asks about those two, not for a list."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from medkg.graph.linker import Mention
 from medkg.graph.snapshot import Snapshot
 
 REVIEWED = "reviewed:"
@@ -66,7 +67,7 @@ class Query:
     top: int
     plain: bool
     """Whether it is a short question that the graph has facts for. Such a one does not wait for the encoder."""
-    medical: bool
+    mentions: list[Mention]
 
 
 @dataclass(frozen=True)

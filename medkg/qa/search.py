@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from medkg.graph.linker import Linker, Mention
 from medkg.graph.snapshot import Ids
 from medkg.learning.saving import Arrays, load_arrays, save_arrays
 from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
-from medkg.qa.bank import Bank
+from medkg.qa.bank import Bank, Entry
 from medkg.qa.evidence import Connections
 from medkg.qa.rankers.ranker import SHORTLIST, Encoded, Ranker
 from medkg.qa.results import Query, RankedAnswer, is_reviewed
@@ -19,6 +20,7 @@ from medkg.text.grams import COLUMNS
 
 _REDUCED, _CLOSER = 96, 400
 _SAMPLED_FOR_BASIS = 5000
+_EVERYDAY_LABELS = ("Food", "Producer")
 # A stored question that is nearly the one asked vouches for its answer: nothing at this likeness, and the whole bonus
 # when they are the same.
 _LEAST_LIKENESS, _REPEAT_BONUS = 0.6, 20.0
@@ -77,7 +79,8 @@ def search(
     """The best answers that pass the ranker's threshold, and whether the index is as new as the bank."""
     question = ranker.encode([query.text], quick=query.plain)
     head = ranker.heads[len(question.views)]
-    least = head.threshold if query.medical else head.strict_threshold
+    medical = any(mention.label not in _EVERYDAY_LABELS for mention in query.mentions)
+    least = head.threshold if medical else head.strict_threshold
     rows, bonus = index.shortlist(ranker, question)
     revision, entries = bank.read(index.arrays["ids"][rows].tolist())
     if not entries:
@@ -92,7 +95,8 @@ def search(
     scores, best = scored.scores + bonus, dict[str, RankedAnswer]()
     for at in np.argsort(-scores, kind="stable").tolist():
         entry = entries[at]
-        if len(best) < query.top and scored.vetting[at] + bonus[at] >= least and entry.answer not in best:
+        wanted = len(best) < query.top and scored.vetting[at] + bonus[at] >= least and entry.answer not in best
+        if wanted and not _about_another_disease(connections.linker, query, entry):
             paths = connections.shown(scored.paths, scored.log_lifts, scored.weights, at)
             best[entry.answer] = RankedAnswer(
                 entry.answer,
@@ -104,6 +108,18 @@ def search(
                 is_reviewed([entry.source]),
             )
     return list(best.values()), revision == index.revision
+
+
+def _about_another_disease(linker: Linker, query: Query, entry: Entry) -> bool:
+    """The answer to 高血压能吃党参吗 scores high for 低血压能吃党参吗, and would be harmful there."""
+    if not (asked := _diseases(query.mentions)) or not (stored := _diseases(linker.link(entry.question))):
+        return False
+    covered = stored | _diseases(linker.link(entry.answer))
+    return not any(name in other or other in name for name in asked for other in covered)
+
+
+def _diseases(mentions: list[Mention]) -> set[str]:
+    return {mention.name for mention in mentions if mention.name and mention.label == "Disease" and not mention.negated}
 
 
 def _top(scores: Vectors, count: int) -> Ids:

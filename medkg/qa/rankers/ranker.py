@@ -54,11 +54,10 @@ class Head:
     strict_threshold: float
     """The same for a question that names nothing medical, and so may be about anything."""
 
-    def rough(self, lexical: Vectors, dense: Vectors, crowding: Vectors) -> Vectors:
+    def rough(self, lexical: Vectors, dense: Vectors | float, crowding: Vectors) -> Vectors:
         """Scores without paths, [questions, answers]. `dense` is the views' weighted similarity."""
-        return np.asarray(
-            self.lexical * np.sqrt(lexical) + dense + crowding[:, : len(self.views)] @ np.float32(self.crowding)
-        )
+        crowded = crowding[:, : len(self.views)] @ np.array(self.crowding, np.float32)
+        return np.asarray(self.lexical * np.sqrt(lexical) + dense + crowded, np.float32)
 
     def weigh(self, signals: Vectors) -> Vectors:
         return np.asarray(signals @ [self.lexical, *self.views, *self.crowding, *self.paths] + self.bias, np.float32)
@@ -137,7 +136,7 @@ class Ranker:
         values, paths, log_lifts = self.signals(connections, questions, answers, crowding, left, right)
         scores = vetting = head.weigh(values)
         lifts = np.exp(log_lifts)
-        weights = lifts / np.bincount(paths.owners, lifts)[paths.owners].astype(np.float32)
+        weights = np.asarray(lifts / np.bincount(paths.owners, lifts)[paths.owners], np.float32)
         if self.network:
             read = paths if self.settings.paths else paths.take(left[:0])
             scores, attention = self._mkan.score(connections.graph, questions.texts, answers.texts, left, right, read)

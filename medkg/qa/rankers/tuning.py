@@ -77,7 +77,9 @@ def latent_vectors(bags: sparse.csr_array, dimension: int, seed: int) -> Vectors
     basis = randomized_svd(
         preprocessing.normalize(bags[:count] + bags[count:]), dimension, n_iter=3, random_state=seed
     )[2]
-    return np.pad(basis.T, ((0, 0), (0, dimension - len(basis)))).astype(np.float32)
+    vectors = np.zeros((bags.shape[1], dimension), np.float32)
+    vectors[:, : len(basis)] = basis.T
+    return vectors
 
 
 def shuffled(count: int, size: int, seed: int) -> Callable[[], list[Ids]]:

@@ -1,0 +1,1 @@
+"""The tasks that read the graph before their models run."""
