@@ -70,7 +70,7 @@ def refusals(chosen):
 
 
 def tenfold(chosen, workspace):
-    """Ten numbered copies of each pair. A copy takes its original's vector, since encoding them all would take an hour."""
+    """Ten numbered copies of each pair. A copy takes its original's vector, which saves an hour of encoding."""
     larger = Workspace(chosen.work / "qa" / "tenfold", "")
     if not larger.home.answers.exists():
         shutil.copytree(workspace.home.root, larger.home.root, dirs_exist_ok=True)

@@ -81,6 +81,8 @@ def _serve(session: Session, workspace: "Workspace", host: str, port: int) -> No
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"cannot listen on {host}:{port} ({error.strerror}); choose another with --port") from None
+    # Asyncio does this only for sockets of its own making. Without it, each reply on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     workspace.link("")  # Fails now if the store is unreachable, and spares the first request the wait.
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
     shown = "$MEDKG_TOKEN" if chosen else token

@@ -41,6 +41,8 @@ class Document:
     grid: list[Row] = field(default_factory=list)
     values: list[tuple[int, Any]] = field(default_factory=list)
     """For JSON: each line's value, or each item of a top-level array, with its number."""
+    blanks: bool = False
+    """Whether a list keeps its empty items, as it must where positions matter."""
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -48,12 +50,14 @@ class Document:
         if not self.values:
             return self.grid
         if all(isinstance(value, list) for _, value in self.values):
-            return _grid(self.values)
+            return _grid(self.values, self.blanks)
         for line, value in self.values:
             if not isinstance(value, dict):
                 raise self.error(line, "expected a JSON object")
         keys = list(dict.fromkeys(key for _, value in self.values for key in value))
-        return _grid([(0, keys), *((line, [value.get(key) for key in keys]) for line, value in self.values)])
+        return _grid(
+            [(0, keys), *((line, [value.get(key) for key in keys]) for line, value in self.values)], self.blanks
+        )
 
     def members(self, value: dict[str, Any]) -> Iterator[tuple[int, Any]]:
         """The values of a top-level JSON object, each with the line on which its key stands."""
@@ -70,17 +74,17 @@ class Document:
         return InputError(f"{self.place(line)}: {cause}")
 
 
-def read_documents(path: Path, encoding: str | None = None) -> list[Document]:
+def read_documents(path: Path, encoding: str | None = None, *, blanks: bool = False) -> list[Document]:
     """Read delimited text, JSON, JSON Lines, Parquet or a workbook, gzipped or not, telling the kind by content."""
-    return parse_documents(path, read_bytes(path), encoding)
+    return parse_documents(path, read_bytes(path), encoding, blanks=blanks)
 
 
-def parse_documents(path: Path, content: bytes, encoding: str | None) -> list[Document]:
+def parse_documents(path: Path, content: bytes, encoding: str | None, *, blanks: bool = False) -> list[Document]:
     if content.startswith(PARQUET_MAGIC):
-        return [_parquet(path, content)]
+        return [_parquet(path, content, blanks)]
     if content.startswith(WORKBOOK_MAGIC):
         return _sheets(path, content)
-    document = Document(str(path), text=_decode(path, content, encoding))
+    document = Document(str(path), text=_decode(path, content, encoding), blanks=blanks)
     try:
         if is_json(path, document.text):
             _parse_json(document)
@@ -126,9 +130,9 @@ def undecodable(path: Path, line: int, encoding: str) -> InputError:
     return InputError(f"{path}, line {line}: not valid {encoding}; save as UTF-8, or pass --encoding")
 
 
-def to_cell(value: Any) -> Cell:
+def to_cell(value: Any, blanks: bool = False) -> Cell:
     """A typed value as the text that a CSV of the same table would hold."""
-    return [text for item in value if (text := _scalar(item))] if isinstance(value, list) else _scalar(value)
+    return [text for item in value if (text := _scalar(item)) or blanks] if isinstance(value, list) else _scalar(value)
 
 
 def _tidy(text: str) -> str:
@@ -153,8 +157,8 @@ def _scalar(value: Any) -> str:
     return str(value).strip()
 
 
-def _grid(rows: Iterable[tuple[int, Iterable[Any]]]) -> list[Row]:
-    return [Row(line, cells) for line, values in rows if any(cells := list(map(to_cell, values)))]
+def _grid(rows: Iterable[tuple[int, Iterable[Any]]], blanks: bool = False) -> list[Row]:
+    return [Row(line, cells) for line, values in rows if any(cells := [to_cell(value, blanks) for value in values])]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -192,14 +196,14 @@ def _parse_json(document: Document) -> None:
             document.values, document.unit = list(enumerate(items, 1)), "item"
 
 
-def _parquet(path: Path, content: bytes) -> Document:
+def _parquet(path: Path, content: bytes, blanks: bool) -> Document:
     import polars as pl
 
     try:
         frame = pl.read_parquet(io.BytesIO(content))
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path}: not a readable Parquet file: {error}") from None
-    return Document(str(path), "row", grid=_grid([(0, frame.columns), *enumerate(frame.iter_rows(), 1)]))
+    return Document(str(path), "row", grid=_grid([(0, frame.columns), *enumerate(frame.iter_rows(), 1)], blanks))
 
 
 def _sheets(path: Path, content: bytes) -> list[Document]:

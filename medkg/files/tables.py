@@ -93,10 +93,16 @@ def find_table(
 
 
 def read_table(
-    path: Path, spellings: Spellings, required: Sequence[str], columns: Mapping[str, str] | None = None
+    path: Path,
+    spellings: Spellings,
+    required: Sequence[str],
+    columns: Mapping[str, str] | None = None,
+    *,
+    blanks: bool = False,
 ) -> Table:
     """The one table of a file that has the required columns."""
-    tables = [table for sheet in read_documents(path) if (table := find_table(sheet, spellings, required, columns))]
+    sheets = read_documents(path, blanks=blanks)
+    tables = [table for sheet in sheets if (table := find_table(sheet, spellings, required, columns))]
     names = ", ".join((columns or {}).get(field, field) for field in required)
     if not tables:
         raise InputError(f"{path}: no header row names the column {names}; name another with --column")

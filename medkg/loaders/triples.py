@@ -12,6 +12,7 @@ from medkg.files.tables import Entry, Table, find_table, header_key
 from medkg.graph.schema import ALIAS, LABELS, RELATIONS, UNTYPED, EdgeKey
 from medkg.loaders.columns import properties_of, reserved_columns, standard_label
 from medkg.loaders.records import Edge, Hints, Record, Retraction, Skip
+from medkg.text.truth import yes_or_no
 
 _HEADS = ("h", "subject", "source", "from", "start", "src", "entity1", "头实体", "实体1", "主语", "主体", "起点", "头")
 _TAILS = ("t", "object", "target", "to", "end", "dst", "entity2", "尾实体", "实体2", "宾语", "客体", "终点", "尾")
@@ -41,7 +42,6 @@ _BARE_LAYOUTS: dict[int, list[tuple[str, ...]]] = {
         ("head", "relation", "tail", "head_type", "tail_type"),
     ],
 }
-_YES, _NO = {"yes", "y", "true", "1", "x", "是", "撤回"}, {"no", "n", "false", "0", "", "否"}
 
 
 def read(document: Document, hints: Hints) -> Iterator[Record] | None:
@@ -115,9 +115,9 @@ def _records(table: Table, hints: Hints, titles: list[Row] | None = None) -> Ite
 
 def _retracts(table: Table, entry: Entry) -> bool:
     mark = entry.text("retract").lower()
-    if mark not in _YES and mark not in _NO:
+    if (retracts := {"": False, "x": True, "撤回": True}.get(mark, yes_or_no(mark))) is None:
         raise table.document.error(entry.line, f"retract must be yes or no, and is {mark!r}")
-    return mark in _YES
+    return retracts
 
 
 def _properties(table: Table, entry: Entry) -> dict[str, object]:

@@ -135,7 +135,7 @@ def _table(path: Path, spellings: Spellings, beside: str, columns: Mapping[str, 
     if unknown := (columns or {}).keys() - spellings.keys():
         raise InputError(f"there is no field {min(unknown)!r}; choose from {', '.join(spellings)}")
     wanted = {name: headers for name, headers in spellings.items() if (columns or {}).get(name) != ""}
-    return read_table(path, wanted, ["question", beside], columns)
+    return read_table(path, wanted, ["question", beside], columns, blanks=True)
 
 
 def _question(entry: Entry) -> str:
@@ -164,7 +164,7 @@ def _listed(table: Table, entry: Entry, name: str) -> list[str]:
         return list(cell)
     with contextlib.suppress(orjson.JSONDecodeError):
         if isinstance(items := orjson.loads(cell), list):
-            return list(to_cell(items))
+            return list(to_cell(items, blanks=True))
     raise table.document.error(entry.line, f'{name} must be a list, such as ["first", "second"]')
 
 

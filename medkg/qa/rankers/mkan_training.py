@@ -57,7 +57,10 @@ def train_mkan(
 
     tables = [network.word_vectors, network.node_vectors, *graph_steps.relations.values()]
     layers = [parameter for name, parameter in network.named_parameters() if not name.endswith("_vectors")]
-    groups: list[dict[str, object]] = [{"params": layers}, {"params": tables, "lr": settings.learning_rate * _TABLE_RATE}]
+    groups: list[dict[str, object]] = [
+        {"params": layers},
+        {"params": tables, "lr": settings.learning_rate * _TABLE_RATE},
+    ]
     optimiser = torch.optim.Adam(groups, settings.learning_rate, fused=True)
     loop = Loop(network, optimiser, steps, lambda step: step(), mean_reciprocal_rank, _PATIENCE, clip=None)
     loop.run(settings.epochs, progress)
