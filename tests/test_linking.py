@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from medkg import InputError
+from medkg import InputError, Workspace
 from medkg.graph.lexicon import EVERYDAY_SYNONYMS
 from medkg.text.folding import fold
-from tests.support import loaded
+from tests.support import TYPED, loaded
 
 NODES = """label,name,aliases
 Disease,高血压,
@@ -104,6 +104,12 @@ def test_everyday_synonyms_lie_beneath_the_graph(embedded, write):
     assert embedded.stats().nodes == {}
     embedded.load(write("own.csv", "label,name,aliases\nSymptom,发热,\nSymptom,偏头痛,头疼\nSymptom,拉肚子,\n"))
     assert [m.name for m in embedded.link("头疼，发烧，拉肚子")] == ["偏头痛", "发热", "拉肚子"]
+
+
+def test_an_everyday_synonym_can_be_retracted(embedded, write):
+    embedded.load(write("fixes.csv", TYPED + "Symptom,腹泻,ALIAS,,拉肚子\n"), format="retractions")
+    assert [m.text for m in embedded.link("拉肚子，拉稀")] == ["拉稀"]
+    assert [m.text for m in Workspace(embedded.home.root, "").link("拉肚子，拉稀")] == ["拉稀"]
 
 
 def test_the_everyday_synonyms_are_a_table_of_nodes_in_which_no_spelling_repeats(embedded):

@@ -92,7 +92,8 @@ def test_a_retraction_outlasts_reloading_and_can_be_undone(workspace, first, sec
     workspace.unload("first")
     report = workspace.load(first, second, replace=True)
     assert skipped(report) == {("edge", "a retraction keeps it out"): 2, ("alias", "a retraction keeps it out"): 1}
-    assert set(edges(workspace)) == {COUGH} and workspace.link("伤风") == []
+    assert set(edges(workspace)) == {COUGH}
+    assert [c.name for m in workspace.link("伤风") for c in m.candidates] == ["感冒"]  # The everyday sense alone.
     workspace.unload("fixes")
     assert dump(workspace) == before
 

@@ -76,7 +76,7 @@ def test_an_edit_by_another_client_reaches_the_next_answer(workspace, uri, write
         neo4j_server.run(uri, edit)
     else:
         cli("--home", workspace.home.root, "cypher", "--write", edit)
-    time.sleep(0.3)
+    time.sleep(1.1)
     assert [fact.tail for fact in workspace.ask("流感的症状").facts] == ["高热"]
 
 
@@ -93,7 +93,7 @@ def test_the_snapshot_file_serves_until_the_graph_changes(workspace, uri, write)
 
 
 def test_an_empty_graph_has_a_snapshot(workspace, uri):
-    assert workspace.link("头痛") == []
+    assert workspace.link("百日咳") == []
     with Workspace(workspace.home.root, uri) as again:
         assert "medkg load" in again.ask("头痛怎么办").notes[0]
 

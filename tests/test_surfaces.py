@@ -40,7 +40,9 @@ def test_cli_python_and_http_agree_and_stay_fresh(workspace, uri, write):
     assert json.loads(cli(*where, "load", write("a.csv", FLU), "--json").stdout)["added"]["edges"] == 1
     with serving(*where) as client:
         answer = client.post("/v1/ask", json={"question": "流感的症状"}).json()
-        assert answer["facts"] == [{"head": "流感", "relation": "HAS_SYMPTOM", "tail": "发烧", "sources": ["a"]}]
+        assert answer["facts"] == [
+            {"head": "流感", "relation": "HAS_SYMPTOM", "tail": "发烧", "sources": ["a"], "reviewed": False}
+        ]
         assert (
             answer
             == json.loads(cli("--json", "ask", "流感的症状", *where).stdout)
@@ -48,7 +50,7 @@ def test_cli_python_and_http_agree_and_stay_fresh(workspace, uri, write):
         )
         assert client.post("/v1/link", json={"text": "没有发烧"}).json()["mentions"][0]["negated"] is True
         cli(*where, "unload", "a")
-        time.sleep(0.3)
+        time.sleep(1.1)
         assert client.post("/v1/ask", json={"question": "流感的症状"}).json()["facts"] == []
         assert client.get("/v1/stats").json() == {"nodes": {}, "edges": {}}
 

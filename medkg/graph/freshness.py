@@ -10,7 +10,7 @@ from medkg.errors import InputError
 from medkg.graph.snapshot import Snapshot
 from medkg.graph.store import Store, StoreBusyError
 
-_TRUSTED_SECONDS = 0.25
+_TRUSTED_SECONDS = 1.0
 
 
 class SnapshotCache:

@@ -32,6 +32,7 @@ class Lexicon:
         self._english = _index(enumerate(snapshot.nodes["name_en"].to_list()))
         aliases = enumerate(snapshot.nodes["aliases"].to_list())
         self._aliases = _index((node, alias) for node, group in aliases for alias in group)
+        self._retracted = {(name, fold(alias)) for name, alias in snapshot.retracted_aliases}
         for row in everyday_synonyms() if everyday else ():
             spellings = [row["name"], row["name_en"], *row["aliases"].split("|")]
             self._lay_beneath(NodeKey(row["label"], row["name"]), [fold(text) for text in spellings if text])
@@ -58,7 +59,8 @@ class Lexicon:
             if synonyms[0] not in self._aliases:
                 self._names[synonyms[0]] = nodes
         for synonym in synonyms:
-            self._aliases.setdefault(synonym, nodes)
+            if (self.keys[nodes[0]].name, synonym) not in self._retracted:
+                self._aliases.setdefault(synonym, nodes)
 
 
 def everyday_synonyms() -> Iterable[dict[str, str]]:

@@ -53,12 +53,12 @@ class NearMisses:
 
     def _misspelt(self, folded: str) -> Iterator[Match]:
         """One letter added, lost, changed or swapped, in a word that English does not have."""
-        from rapidfuzz import distance, process
-
         for word in _LATIN_WORD.finditer(folded):
             # Slang is full of unknown verbs, one letter from a complaint: peeing, peeling.
             short_verb = word[0].endswith("ing") and len(word[0]) < _LEAST_LETTERS + 2
             if word[0] not in self._spellings and not short_verb and not is_english_word(word[0]):
+                from rapidfuzz import distance, process
+
                 choices = self._by_initial.get(word[0][0], [])
                 close = process.extract(word[0], choices, scorer=distance.OSA.distance, score_cutoff=1)
                 if len(close) == 1:

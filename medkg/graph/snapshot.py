@@ -15,8 +15,9 @@ from medkg.errors import InputError
 from medkg.files.atomic import replacing
 from medkg.graph import catalog, statements
 from medkg.graph.bulk import collector_paused
+from medkg.graph.portion import is_alias
 from medkg.graph.provenance import Properties, as_texts, sources_of
-from medkg.graph.schema import FORMAT, NodeKey
+from medkg.graph.schema import FORMAT, EdgeKey, NodeKey
 from medkg.graph.store import Store
 
 Ids = NDArray[np.int64]
@@ -45,6 +46,8 @@ class Snapshot:
     source_lists: list[list[str]]
     edges: Ids
     """One row an edge: head, relation, tail, and an index into `source_lists`."""
+    retracted_aliases: list[list[str]]
+    """Each a node's name and an alias, which the everyday synonyms must not bring back."""
 
     @cached_property
     def keys(self) -> list[NodeKey]:
@@ -92,6 +95,7 @@ class Snapshot:
             owned = catalog.owned_labels(store)
             node_rows = store.read(statements.SCAN_NODES)
             edge_rows = store.read(statements.SCAN_EDGES)
+            retracted = [EdgeKey(*orjson.loads(row["key"])) for row in store.read(statements.READ_RETRACTIONS)]
         keys = {
             row["id"]: (catalog.main_label(row["labels"], owned), str(row["properties"].pop("name")))
             for row in node_rows
@@ -115,13 +119,15 @@ class Snapshot:
         ]
         frame = pl.DataFrame(rows, dict.fromkeys(("head", *_EDGE_COLUMNS), pl.Int64), orient="row").sort(pl.all())
         edges = frame.unique(["head", "relation", "tail"], keep="first", maintain_order=True).to_numpy(order="c")
-        return cls(revision, nodes, list(relations), list(map(list, lists)), edges)
+        aliases = sorted([key.head, key.tail] for key in retracted if is_alias(key))
+        return cls(revision, nodes, list(relations), list(map(list, lists)), edges, aliases)
 
     def save(self, path: Path) -> None:
         """One Parquet file: a row a node, with its outgoing edges as lists."""
         edges = pl.DataFrame(self.edges, ["node", *_EDGE_COLUMNS], orient="row").group_by("node").agg(pl.all())
         numbered = self.nodes.with_columns(node=pl.int_range(pl.len(), dtype=pl.Int64))
         about = {"format": FORMAT, "revision": self.revision, "relations": self.relations, "sources": self.source_lists}
+        about["retracted_aliases"] = self.retracted_aliases
         with replacing(path) as draft:
             frame = numbered.join(edges, on="node", how="left", maintain_order="left")
             frame.write_parquet(draft, compression="lz4", metadata={"medkg": orjson.dumps(about).decode()})
@@ -133,13 +139,14 @@ class Snapshot:
             about = orjson.loads(pl.read_parquet_metadata(io.BytesIO(content))["medkg"])
             if about["format"] != FORMAT:
                 raise InputError(f"{path}: a snapshot of format {about['format']}; upgrade medkg to read it")
-            frame = pl.read_parquet(content)
+            frame, aliases = pl.read_parquet(content), about["retracted_aliases"]
         except (OSError, KeyError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{path}: not a readable snapshot ({error}); `medkg snapshot` writes one") from None
         linked = frame.select("node", *_EDGE_COLUMNS).drop_nulls()
         heads = np.repeat(linked["node"].to_numpy(), linked["tail"].list.len().to_numpy())
         edges = np.column_stack([heads, *(linked[name].explode().drop_nulls().to_numpy() for name in _EDGE_COLUMNS)])
-        return cls(about["revision"], frame.select(_NODE_COLUMNS.names()), about["relations"], about["sources"], edges)
+        nodes = frame.select(_NODE_COLUMNS.names())
+        return cls(about["revision"], nodes, about["relations"], about["sources"], edges, aliases)
 
 
 def _node_row(label: str, name: str, stored: Properties) -> tuple[object, ...]:

@@ -68,7 +68,7 @@ def tune_table(
     optimiser = torch.optim.Adam(model.parameters(), _GRAM_RATE, eps=1e-3, fused=True)
     loop = Loop(model, optimiser, shuffled(len(pairs), _GRAM_BATCH, seed), _contrast(pairs, encode, 10), clip=None)
     loop.run(_GRAM_EPOCHS, progress, "Tuning n-gram vectors")
-    return model.weight.detach().cpu().numpy()
+    return np.asarray(model.weight.detach().cpu(), np.float32)
 
 
 def latent_vectors(bags: sparse.csr_array, dimension: int, seed: int) -> Vectors:
