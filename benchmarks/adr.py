@@ -67,7 +67,7 @@ def ade(chosen):
     files = chosen.work / "ade-train.parquet", chosen.work / "ade-test.parquet"
     for part, file in zip(Labelled(rows, np.array([row.label for row in rows])).hold_out(0.2, 0), files, strict=True):
         pl.DataFrame({"text": [row.text for row in part.items], "label": part.labels}).write_parquet(file)
-    compare(chosen, "ade", files[:1], files[1], epochs=1, negatives=1.5)
+    compare(chosen, "ade", files[:1], files[1], epochs=2, negatives=1.5)
 
 
 def papers(chosen):

@@ -166,6 +166,12 @@ def test_an_index_that_is_behind_the_bank_says_so_and_shows_nothing_removed(own)
     assert "medkg qa index" not in "".join(own.ask(best.question).notes)
 
 
+def test_a_damaged_ranker_costs_neither_urgent_advice_nor_facts(own):
+    (own.home.models / "qa-hybrid.safetensors").write_bytes(b"broken")
+    answer = own.ask("喘不上气，哮喘吃什么药")
+    assert answer.urgent and answer.facts and "medkg qa train" in answer.notes[-1]
+
+
 def test_a_bank_waits_for_its_ranker_and_refuses_a_newer_format(embedded, files):
     assert "medkg qa train" in embedded.qa.index(files["all"]).notes[0]
     assert "medkg qa train" in embedded.ask(GOUT).notes[-1]

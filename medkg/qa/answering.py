@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from medkg.errors import MedkgError
 from medkg.graph.linker import Linker, Mention
 from medkg.qa.emergency import shows_emergency
 from medkg.qa.facts import Inquiry
@@ -40,8 +41,14 @@ def answer(linker: Linker, question: str, search: Search | None = None, top: int
     inquiry = Inquiry(linker, question, mentions)
     plain = inquiry.understood and len(re.findall(r"[a-z0-9']+|\w", inquiry.masked)) <= _MOST_PLAIN_TOKENS
     query = Query(question, top, plain, mentions)
-    # The bank's answers about a disease's drugs name those that treat it, the opposite of what is asked.
-    answers, keys = search(query) if search and not (plain and inquiry.asks_what_to_avoid) else ([], [])
+    answers: list[RankedAnswer] = []
+    keys: list[str] = []
+    try:
+        # The bank's answers about a disease's drugs name those that treat it, the opposite of what is asked.
+        if search and not (plain and inquiry.asks_what_to_avoid):
+            answers, keys = search(query)
+    except MedkgError as error:  # A damaged model must not cost the facts, or the advice to get help.
+        inquiry.notes.append(message("bank_failed", chinese, cause=error))
     if answers:
         keys.append("other_patients")
     elif not inquiry.understood:

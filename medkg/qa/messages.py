@@ -41,6 +41,7 @@ _MESSAGES = {
         "未检索回答库：请先运行 medkg qa train 文件。",
         "The answer bank was not searched: run `medkg qa train FILE` first.",
     ),
+    "bank_failed": ("未检索回答库：{cause}", "The answer bank was not searched: {cause}"),
     "stale_index": (
         "回答库的索引已过期，可能漏掉回答：请运行 medkg qa index。",
         "The index of the answer bank is out of date, so answers may be missed: run `medkg qa index`.",
