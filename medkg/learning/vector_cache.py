@@ -25,7 +25,7 @@ def cached_vectors(
 ) -> Vectors:
     """A vector for each item; `encode` sees only new ones. Work is kept as it goes, so a stopped run loses little."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"vectors-{_digest(_identity(encoder)).hex()}.sqlite"
+    path = folder / f"vectors-{_digest(encoder_identity(encoder)).hex()}.sqlite"
     with closing(sqlite3.connect(path, timeout=600)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (content BLOB PRIMARY KEY, vector BLOB)")
         keys = {item: _digest(item) for item in items}
@@ -43,7 +43,7 @@ def cached_vectors(
     return np.stack([np.frombuffer(known[keys[item]], "<f2") for item in items]).astype(np.float32)
 
 
-def _identity(encoder: str) -> str:
+def encoder_identity(encoder: str) -> str:
     """A local folder may be overwritten with another model, so its files are part of its identity."""
     files = sorted(file for file in Path(encoder).rglob("*") if file.is_file()) if Path(encoder).is_dir() else []
     return repr([encoder, *((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)])

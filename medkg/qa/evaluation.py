@@ -11,7 +11,7 @@ from medkg.graph.snapshot import Ids
 from medkg.learning.metrics import Estimate, mean_of
 from medkg.learning.vector_cache import Vectors
 from medkg.qa.evidence import LEAST_LOG_LIFT, Connections
-from medkg.qa.pairs import Pairs, random_lists
+from medkg.qa.pairs import Pairs, numbered, random_lists
 from medkg.qa.rankers.ranker import SHORTLIST, Encoded, Ranker
 from medkg.text.words import words_of
 
@@ -38,8 +38,7 @@ def evaluate(
 ) -> Evaluation:
     lists, crowding = random_lists(given.pairs, max(_LISTS), 0, given.negatives), ranker.crowding(answers)
     head, count, shown = ranker.heads[len(questions.views)], len(lists), np.zeros(lists.shape, bool)
-    numbers: dict[str, int] = {}
-    same = np.array([numbers.setdefault(text, len(numbers)) for text in answers.texts])
+    same = numbered(answers.texts)[1]
     baselines = {"bm25": _bm25(questions.texts, answers.texts), "tf-idf": _tf_idf(questions.texts, answers.texts)}
     listed = {name: np.empty(lists.shape) for name in (ranker.settings.model, *baselines)}
     pooled = {name: np.empty(count) for name in listed}

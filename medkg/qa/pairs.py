@@ -1,7 +1,7 @@
 """Files of questions with their answers, or with candidates to rank."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -83,6 +83,13 @@ def read_candidates(path: Path, columns: Mapping[str, str] | None = None) -> Ite
 def both_sides(pairs: Sequence[Pair]) -> list[str]:
     """All the questions, and then all the answers."""
     return [pair.question for pair in pairs] + [pair.answer for pair in pairs]
+
+
+def numbered(texts: Iterable[str]) -> tuple[list[str], Ids]:
+    """The distinct texts in the order of their first use, and the position of each given text among them."""
+    numbers: dict[str, int] = {}
+    positions = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int64)
+    return list(numbers), positions
 
 
 def split_pairs(given: Pairs, dev: Pairs | None, seed: int) -> tuple[list[Pair], list[Pair]]:

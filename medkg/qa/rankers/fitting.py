@@ -14,6 +14,7 @@ from scipy import sparse
 from medkg.embeddings.trained import Trained
 from medkg.errors import InputError
 from medkg.learning.saving import load_arrays, save_arrays
+from medkg.learning.vector_cache import encoder_identity
 from medkg.progress import Progress
 from medkg.qa.evidence import Connections, Judge
 from medkg.qa.pairs import Pair, both_sides, random_lists
@@ -71,9 +72,8 @@ class Fitting:
     def _encoder(self, train: Sequence[Pair]) -> Encoder:
         """Tuning is most of the work, and reads nothing of the graph, so one of the same pairs is used again."""
         settings = self.settings
-        folder = Path(settings.encoder)
-        files = sorted((file.name, file.stat().st_mtime_ns) for file in folder.iterdir()) if folder.is_dir() else []
-        given = [settings.encoder, files, settings.epochs, settings.learning_rate, settings.batch, settings.seed]
+        pretrained = encoder_identity(settings.encoder)
+        given = [pretrained, settings.epochs, settings.learning_rate, settings.batch, settings.seed]
         digest = hashlib.blake2b(orjson.dumps([given, both_sides(train)]), digest_size=8).hexdigest()
         path = self.models / ENCODER_FILES.replace("*", digest)
         try:

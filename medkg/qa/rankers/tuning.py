@@ -16,7 +16,7 @@ from medkg.learning.training import Loop, length_batches
 from medkg.learning.transformer import Transformer
 from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
-from medkg.qa.pairs import Pair, both_sides
+from medkg.qa.pairs import Pair, both_sides, numbered
 from medkg.qa.rankers.settings import Settings
 from medkg.text.folding import fold
 
@@ -88,8 +88,7 @@ def shuffled(count: int, size: int, seed: int) -> Callable[[], list[Ids]]:
 
 
 def _contrast(pairs: Sequence[Pair], encode: Callable[[Ids], Tensor], scale: float) -> Callable[[Ids], Tensor]:
-    numbers: dict[str, int] = {}
-    texts = np.reshape([numbers.setdefault(text, len(numbers)) for text in both_sides(pairs)], (2, -1))
+    texts = numbered(both_sides(pairs))[1].reshape(2, -1)
 
     def loss(rows: Ids) -> Tensor:
         questions, answers = normalize(encode(np.concatenate([rows, rows + len(pairs)])).float()).chunk(2)
