@@ -1,5 +1,8 @@
 """What both stores must do alike."""
 
+import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -224,3 +227,13 @@ def test_the_tests_refuse_a_server_that_holds_data(neo4j_uri, monkeypatch):
     with pytest.raises(neo4j_server.NoNeo4jError, match="holds data"), neo4j_server.empty_neo4j():
         pass
     assert neo4j_server.run(neo4j_uri, "MATCH (n) RETURN count(n) AS n") == [{"n": 1}]
+
+
+def test_threaded_linear_algebra_survives_beside_the_embedded_engine(tmp_path):
+    code = (
+        "import sys, numpy, scipy.linalg, medkg; medkg.Workspace(sys.argv[1], '').stats();"
+        "print(scipy.linalg.lu(numpy.random.default_rng(0).random((2000, 200), 'f'))[2].shape)"
+    )
+    threads = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, env=os.environ | threads)
+    assert (done.returncode, done.stdout.strip()) == (0, b"(200, 200)")

@@ -22,6 +22,8 @@ def start_jvm() -> None:
             return
         options = [
             "-Xrs",  # Leaves signals to Python; otherwise SIGTERM crashes the process.
+            # The JVM cuts the main thread's stack down to this. At its default of 1 MB, OpenBLAS crashes the process.
+            "-Xss8m",
             "-XX:+UseSerialGC",
             "-Xmn256m",
             "-XX:-UsePerfData",
