@@ -14,8 +14,8 @@ from medkg import Workspace
 from medkg.loaders import STARTER_PACK, STARTER_SOURCE
 from medkg.tasks.adr.reading import read_posts
 from medkg.tasks.adr.settings import MODELS
-from medkg.tasks.concepts import concepts_of
-from medkg.tasks.labelled import Labelled
+from medkg.tasks.social.concepts import concepts_of
+from medkg.tasks.social.labelled import Labelled
 from medkg.text.english import plain
 
 SEEDS = (0, 1, 2)

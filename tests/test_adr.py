@@ -22,8 +22,8 @@ from medkg.tasks.adr.capsule import route, squash
 from medkg.tasks.adr.multichannel import positions
 from medkg.tasks.adr.reading import Row, read_posts
 from medkg.tasks.adr.signals import ratios
-from medkg.tasks.concepts import concepts_of
-from medkg.tasks.quality import measure
+from medkg.tasks.social.concepts import concepts_of
+from medkg.tasks.social.quality import measure
 from tests.support import cli
 
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"

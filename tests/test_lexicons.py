@@ -9,7 +9,7 @@ from medkg import InputError, Workspace
 from medkg.learning.vector_files import read_word_vectors
 from medkg.loaders import STARTER_PACK
 from medkg.tasks.adr.reading import read_posts
-from medkg.tasks.concepts import concepts_of
+from medkg.tasks.social.concepts import concepts_of
 from tests.support import edges, node
 
 SIDER = {

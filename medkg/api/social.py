@@ -11,7 +11,7 @@ from medkg.tasks.adr.prediction import Prediction
 from medkg.tasks.adr.reading import Row
 from medkg.tasks.adr.signals import LEAST_CASES, Signals
 from medkg.tasks.depression.prediction import Risk
-from medkg.tasks.posts import MAX_POST_CHARACTERS
+from medkg.tasks.social.posts import MAX_POST_CHARACTERS
 from medkg.workspace import Workspace
 
 Model = Annotated[str | None, Body(description="A trained model. The default is the last one trained.")]

@@ -9,7 +9,7 @@ from typer import Option
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from medkg.tasks.quality import Quality
+    from medkg.tasks.social.quality import Quality
 
 Trained = Annotated[str | None, Option(help="A model that was trained here. [the last one]")]
 Encoding = Annotated[str | None, Option(help="The file's encoding. [detected]")]

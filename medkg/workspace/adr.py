@@ -15,9 +15,9 @@ from medkg.tasks.adr.reading import Row, read_posts
 from medkg.tasks.adr.settings import MODELS, model_name, settings_for
 from medkg.tasks.adr.signals import LEAST_CASES, Signals, Tally
 from medkg.tasks.adr.training import Evaluation, TrainingReport
-from medkg.tasks.charts import CHART_SUFFIXES, check_suffix
-from medkg.tasks.concepts import Concepts, concepts_of
-from medkg.tasks.trained import Shelf
+from medkg.tasks.social.charts import CHART_SUFFIXES, check_suffix
+from medkg.tasks.social.concepts import Concepts, concepts_of
+from medkg.tasks.social.trained import Shelf
 
 if TYPE_CHECKING:
     from medkg.workspace.workspace import PathLike, Workspace

@@ -13,12 +13,12 @@ from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
 from medkg.tasks.adr.tokens import Tokens, parts_of_speech, words_of
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.layers import BiLSTM, Convolutions, Dropout
-from medkg.tasks.networks import Network, sent, stacked
-from medkg.tasks.posts import Post
-from medkg.tasks.sentiment import Polarities, polarities
-from medkg.tasks.vocabulary import Vocabulary, WordTable, json_array, word_vectors
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.layers import BiLSTM, Convolutions, Dropout
+from medkg.tasks.social.networks import Network, sent, stacked
+from medkg.tasks.social.posts import Post
+from medkg.tasks.social.sentiment import Polarities, polarities
+from medkg.tasks.social.vocabulary import Vocabulary, WordTable, json_array, word_vectors
 
 CAPSULES, CAPSULE_WIDTH, ROUNDS = 10, 16, 3
 _ALPHABET, _LETTERS_A_WORD, _LETTER_FILTERS, _TAG_WIDTH = 87, 16, 32, 16

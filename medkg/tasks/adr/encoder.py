@@ -19,10 +19,10 @@ from medkg.learning.saving import Arrays, prefixed, under
 from medkg.learning.transformer import Transformer
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import MODELS, Settings
-from medkg.tasks.bags import TFIDF, Bag
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.networks import Network
-from medkg.tasks.posts import Post
+from medkg.tasks.social.bags import TFIDF, Bag
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.networks import Network
+from medkg.tasks.social.posts import Post
 from medkg.text.english import plain
 
 _WINDOW, _OVERLAP = 128, 32

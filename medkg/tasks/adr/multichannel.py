@@ -12,12 +12,12 @@ from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
 from medkg.tasks.adr.tokens import Tokens, parts_of_speech, words_of
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.layers import BiLSTM, Convolutions, Dropout
-from medkg.tasks.networks import Network, stacked
-from medkg.tasks.posts import Post
-from medkg.tasks.sentiment import valences
-from medkg.tasks.vocabulary import Vocabulary, WordTable, word_vectors
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.layers import BiLSTM, Convolutions, Dropout
+from medkg.tasks.social.networks import Network, stacked
+from medkg.tasks.social.posts import Post
+from medkg.tasks.social.sentiment import valences
+from medkg.tasks.social.vocabulary import Vocabulary, WordTable, word_vectors
 
 FILTERS, HEIGHTS, POOL, NEGATIVE_WORDS = 128, (3, 4, 5), 5, 117
 _TAG_WIDTH = 16

@@ -8,9 +8,9 @@ from medkg.errors import InputError
 from medkg.graph.linker import check_text
 from medkg.tasks.adr.reading import Row
 from medkg.tasks.adr.settings import Settings
-from medkg.tasks.concepts import Concepts
-from medkg.tasks.posts import MAX_POST_CHARACTERS, Pair, Post, Term
-from medkg.tasks.trained import Trained
+from medkg.tasks.social.concepts import Concepts
+from medkg.tasks.social.posts import MAX_POST_CHARACTERS, Pair, Post, Term
+from medkg.tasks.social.trained import Trained
 from medkg.text.english import why_not_english
 
 _ROWS_AT_ONCE = 1024

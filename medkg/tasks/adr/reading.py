@@ -7,8 +7,8 @@ from pathlib import Path
 
 from medkg.errors import InputError
 from medkg.files.streaming import Record, Rows
-from medkg.tasks.corpus import rows_or_lines
-from medkg.tasks.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label
+from medkg.tasks.social.corpus import rows_or_lines
+from medkg.tasks.social.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label
 
 _COLUMNS = {
     "text": TEXT_HEADERS,

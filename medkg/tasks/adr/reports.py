@@ -7,7 +7,7 @@ import polars as pl
 from medkg.files.writing import write_table
 from medkg.learning.metrics import Estimate
 from medkg.tasks.adr.signals import GROUPS, NOTICE, Signal, Signals
-from medkg.tasks.charts import chart, literal
+from medkg.tasks.social.charts import chart, literal
 
 _PAIRS_A_GROUP = 15
 _RATIOS = [f"{ratio}{part}" for ratio in ("prr", "ror") for part in ("", "_low", "_high")]

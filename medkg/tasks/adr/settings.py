@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from medkg.errors import InputError
-from medkg.tasks.options import Options, choose
+from medkg.tasks.social.options import Options, choose
 
 DEFAULT = "encoder"
 

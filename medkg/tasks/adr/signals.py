@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from medkg.learning.metrics import Estimate
 from medkg.tasks.adr.prediction import why_not_scored
 from medkg.tasks.adr.reading import Row
-from medkg.tasks.concepts import Concepts
-from medkg.tasks.labelled import fingerprint, person
-from medkg.tasks.posts import Pair, Status
+from medkg.tasks.social.concepts import Concepts
+from medkg.tasks.social.labelled import fingerprint, person
+from medkg.tasks.social.posts import Pair, Status
 from medkg.text.english import own_words
 
 LEAST_CASES = 3

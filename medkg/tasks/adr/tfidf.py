@@ -7,9 +7,9 @@ from medkg.learning.calibration import Floats
 from medkg.learning.saving import Arrays
 from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
-from medkg.tasks.bags import TFIDF, Bag
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.posts import Post
+from medkg.tasks.social.bags import TFIDF, Bag
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.posts import Post
 from medkg.text.english import plain
 
 

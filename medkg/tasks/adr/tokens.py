@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from textblob.en import parser
 
 from medkg.learning.calibration import Labels
-from medkg.tasks.posts import ANY_DRUG, Post
+from medkg.tasks.social.posts import ANY_DRUG, Post
 from medkg.text.english import tokenise
 
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from medkg.errors import InputError
 from medkg.progress import Progress
-from medkg.tasks import trained as models
 from medkg.tasks.adr.prediction import predict, why_not_scored
 from medkg.tasks.adr.reading import Row
 from medkg.tasks.adr.settings import Settings
-from medkg.tasks.concepts import Concepts
-from medkg.tasks.labelled import Labelled, fingerprint
-from medkg.tasks.posts import Post
-from medkg.tasks.quality import Quality, measure
-from medkg.tasks.trained import Trained
+from medkg.tasks.social import trained as models
+from medkg.tasks.social.concepts import Concepts
+from medkg.tasks.social.labelled import Labelled, fingerprint
+from medkg.tasks.social.posts import Post
+from medkg.tasks.social.quality import Quality, measure
+from medkg.tasks.social.trained import Trained
 from medkg.text.english import plain
 
 _LEAST_DEV_ROWS, _LEAST_DEV_SHARE, _MOST_DEV_SHARE = 400, 0.1, 0.2

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from medkg.learning.calibration import Floats
 from medkg.learning.saving import Arrays
 from medkg.progress import Progress
-from medkg.tasks.bags import Bag
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import Screened
-from medkg.tasks.labelled import Labelled
+from medkg.tasks.social.bags import Bag
+from medkg.tasks.social.labelled import Labelled
 from medkg.text.english import plain
 
 

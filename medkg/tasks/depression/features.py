@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from medkg.learning.calibration import Labels
 from medkg.learning.vector_cache import Vectors
 from medkg.tasks.depression.timelines import Screened
-from medkg.tasks.sentiment import valences
-from medkg.tasks.vocabulary import PADDING, Vocabulary
+from medkg.tasks.social.sentiment import valences
+from medkg.tasks.social.vocabulary import PADDING, Vocabulary
 from medkg.text.english import HANDLE, LINK
 
 HABITS, GRAPH_FEATURES = 8, 5

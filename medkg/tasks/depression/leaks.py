@@ -8,7 +8,7 @@ import numpy as np
 from medkg.learning.calibration import Labels
 from medkg.learning.metrics import Estimate
 from medkg.tasks.depression.timelines import Screened, Timeline
-from medkg.tasks.quality import auc
+from medkg.tasks.social.quality import auc
 
 _FOLDS, _REPEATS = 5, 3
 _WARNINGS = {

@@ -14,10 +14,10 @@ from medkg.progress import Progress
 from medkg.tasks.depression.features import GRAPH_FEATURES, HABITS, Features, Words, features, habits
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import Screened
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.layers import Convolutions
-from medkg.tasks.networks import Network, sent, stacked
-from medkg.tasks.vocabulary import PADDING, Vocabulary, WordTable, word_vectors
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.layers import Convolutions
+from medkg.tasks.social.networks import Network, sent, stacked
+from medkg.tasks.social.vocabulary import PADDING, Vocabulary, WordTable, word_vectors
 
 CHANNELS, WORD_HEIGHTS, POST_HEIGHTS = 100, (1, 2, 3), (2, 3, 4)
 # A few numbers a post would otherwise be drowned by the hundreds beside them.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from medkg.tasks.charts import chart, literal
 from medkg.tasks.depression.prediction import Risk
 from medkg.tasks.depression.timelines import NOTICE
+from medkg.tasks.social.charts import chart, literal
 
 _SMOOTHING = 7
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import NOTICE, Screened
-from medkg.tasks.trained import Trained
+from medkg.tasks.social.trained import Trained
 
 _EVIDENCE = 5
 

@@ -14,7 +14,7 @@ from medkg.errors import InputError
 from medkg.files.streaming import Record, Rows
 from medkg.files.tables import match_header
 from medkg.tasks.depression.timelines import Entry, Timeline
-from medkg.tasks.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label, person
+from medkg.tasks.social.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label, person
 from medkg.text.dates import day_orders, parse_time
 
 _POST = {

@@ -5,11 +5,11 @@ from collections import Counter
 
 from medkg.errors import InputError
 from medkg.graph.linker import check_text
-from medkg.tasks.concepts import Concepts
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import Kept, Screened, Timeline
-from medkg.tasks.posts import MAX_POST_CHARACTERS
-from medkg.tasks.sentiment import emotion
+from medkg.tasks.social.concepts import Concepts
+from medkg.tasks.social.posts import MAX_POST_CHARACTERS
+from medkg.tasks.social.sentiment import emotion
 from medkg.text.english import NOT_ENGLISH, plain, tokenise, why_not_english
 
 NOT_ENOUGH = "not enough posts"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from medkg.errors import InputError
-from medkg.tasks.options import Options, choose
+from medkg.tasks.social.options import Options, choose
 
 DEFAULT = "eiam-graph"
 BAGS = ("naive-bayes", "tfidf")

@@ -10,13 +10,13 @@ import numpy as np
 from medkg.errors import InputError
 from medkg.learning.calibration import Floats, Labels
 from medkg.progress import Progress, silent
-from medkg.tasks import trained as models
 from medkg.tasks.depression.leaks import Leaks, probe
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import NOTICE, Screened, Timeline
-from medkg.tasks.labelled import Labelled, fingerprint
-from medkg.tasks.quality import Quality, measure
-from medkg.tasks.trained import Trained
+from medkg.tasks.social import trained as models
+from medkg.tasks.social.labelled import Labelled, fingerprint
+from medkg.tasks.social.quality import Quality, measure
+from medkg.tasks.social.trained import Trained
 
 if TYPE_CHECKING:
     from medkg.tasks.depression.screening import Screen

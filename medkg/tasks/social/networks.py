@@ -12,8 +12,8 @@ from medkg.learning.devices import to_arrays, to_tensors
 from medkg.learning.saving import Arrays
 from medkg.learning.training import Loop, length_batches
 from medkg.progress import Progress
-from medkg.tasks.labelled import Item, Labelled
-from medkg.tasks.options import Options
+from medkg.tasks.social.labelled import Item, Labelled
+from medkg.tasks.social.options import Options
 
 Example = TypeVar("Example", bound=Sized)
 _UNITS_A_BATCH = 2048

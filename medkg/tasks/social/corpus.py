@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from medkg.files.streaming import NoHeaderError, Record, Rows
-from medkg.tasks.labelled import TEXT_HEADERS
+from medkg.tasks.social.labelled import TEXT_HEADERS
 
 
 def read_corpus(path: Path) -> Iterator[str]:

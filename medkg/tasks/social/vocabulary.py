@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from medkg.learning.calibration import Labels
 from medkg.learning.vector_cache import Vectors
 from medkg.learning.word_vectors import train_word_vectors
-from medkg.tasks.options import Options
+from medkg.tasks.social.options import Options
 from medkg.text.english import tokenise
 
 PADDING, UNKNOWN = 0, 1
@@ -64,7 +64,7 @@ def word_vectors(sentences: list[list[str]], options: Options) -> tuple[Vocabula
         words, vectors = read_word_vectors(Path(options.word_vectors), {word for s in sentences for word in s})
     else:
         if options.corpus:
-            from medkg.tasks.corpus import read_corpus
+            from medkg.tasks.social.corpus import read_corpus
 
             sentences = sentences + [[t.word for t in tokenise(text)] for text in read_corpus(Path(options.corpus))]
         # A small corpus needs many more passes than the usual five.

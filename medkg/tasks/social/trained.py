@@ -14,9 +14,9 @@ from medkg.files.atomic import write_bytes
 from medkg.learning.calibration import Calibration, Floats, Labels
 from medkg.learning.saving import Arrays, Stored, load_arrays, prefixed, save_arrays, under
 from medkg.progress import Progress
-from medkg.tasks.labelled import Labelled
-from medkg.tasks.options import Chosen, Options
-from medkg.tasks.quality import Quality, measure
+from medkg.tasks.social.labelled import Labelled
+from medkg.tasks.social.options import Chosen, Options
+from medkg.tasks.social.quality import Quality, measure
 
 _SEED_STEP = 1000
 

@@ -14,7 +14,7 @@ from medkg.graph.lexicon import everyday_synonyms
 from medkg.graph.linker import Linker, Mention
 from medkg.graph.provenance import as_texts
 from medkg.graph.schema import NodeKey
-from medkg.tasks.posts import Pair, Post, Status, Term
+from medkg.tasks.social.posts import Pair, Post, Status, Term
 from medkg.text.folding import fold, has_chinese
 
 DRUG, EFFECT = "drug", "effect"
