@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from medkg.errors import InputError
+from medkg.errors import InputError, NotTrainedError
 from medkg.files.atomic import write_bytes
 
 FORMAT = 1
@@ -32,7 +32,7 @@ class Stored(Generic[Model]):
     def current(self) -> Model:
         with self._lock:
             if not self.path.exists():
-                raise InputError(self._missing)
+                raise NotTrainedError(self._missing)
             status = self.path.stat()
             if self._loaded is None or self._loaded[0] != (status.st_mtime_ns, status.st_size):
                 self._loaded = (status.st_mtime_ns, status.st_size), self._load(self.path)
