@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from medkg.cli import adr, answers, depression, embed, graph, herbs, qa, serving
+from medkg.cli import adr, answers, depression, embed, fetching, graph, herbs, qa, serving
 from medkg.cli.context import common_options, with_session
 from medkg.errors import MedkgError
 
@@ -35,7 +35,8 @@ def _register(group: typer.Typer, commands: Iterable[Callable[..., None]]) -> ty
     return group
 
 
-_register(app, (serving.demo, graph.load, graph.unload, graph.stats, graph.sources, graph.cypher, graph.snapshot))
+_register(app, (serving.demo, fetching.fetch, graph.load, graph.unload, graph.copy))
+_register(app, (graph.stats, graph.sources, graph.cypher, graph.snapshot))
 _register(app, (answers.link, answers.ask, serving.serve))
 for _name, (_commands, _help) in _GROUPS.items():
     app.add_typer(_register(typer.Typer(help=_help, no_args_is_help=True), _commands), name=_name)

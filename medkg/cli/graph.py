@@ -13,14 +13,17 @@ from medkg.errors import InputError
 
 if TYPE_CHECKING:
     from medkg.graph.catalog import Stats
+    from medkg.graph.copying import CopyReport
     from medkg.workspace.loading import LoadReport
 
 DryRun = Annotated[bool, Option("--dry-run", help="Report what would change, and change nothing.")]
+RemoteUsername = Annotated[str | None, Option(help="The other Neo4j's user. [MEDKG_REMOTE_USERNAME, or neo4j]")]
+RemoteDatabase = Annotated[str | None, Option(help="The other Neo4j's database. [MEDKG_REMOTE_DATABASE]")]
 
 
 def load(
     session: Session,
-    paths: Annotated[list[Path], Argument(help="Files and folders.")],
+    paths: Annotated[list[str], Argument(help="Files, folders, and URIs of other Neo4j databases.")],
     source: Annotated[str | None, Option(help="The source's name. [each file's or folder's name]")] = None,
     format: Annotated[
         str | None, Option(help="triples, nodes, retractions, images, xywy... [from the content]")
@@ -30,21 +33,39 @@ def load(
     encoding: Annotated[str | None, Option(help="The text encoding. [from the content]")] = None,
     replace: Annotated[bool, Option("--replace", help="Also drop what this source no longer gives.")] = False,
     dry_run: DryRun = False,
+    remote_username: RemoteUsername = None,
+    remote_database: RemoteDatabase = None,
 ) -> None:
-    """Add files and folders to the graph."""
+    """Add files, folders or another Neo4j to the graph. That one's password is MEDKG_REMOTE_PASSWORD."""
+    from medkg.workspace.remote import Remote
+
     columns = pairs(column, "--column")
     with session.workspace() as workspace:
         report = workspace.load(
             *paths, source=source, format=format, label=label, encoding=encoding, columns=columns,
-            replace=replace, dry_run=dry_run,
+            replace=replace, dry_run=dry_run, remote=Remote(remote_username, database=remote_database),
         )  # fmt: skip
-    session.show(report, _print_report)
+    session.show(report, print_report)
 
 
 def unload(session: Session, source: str, dry_run: DryRun = False) -> None:
     """Remove what only one source gave."""
     with session.workspace() as workspace:
-        session.show(workspace.unload(source, dry_run=dry_run), _print_report)
+        session.show(workspace.unload(source, dry_run=dry_run), print_report)
+
+
+def copy(
+    session: Session,
+    to: Annotated[str, Option(help="The URI of an empty Neo4j, or `embedded` for the workspace's own store.")],
+    remote_username: RemoteUsername = None,
+    remote_database: RemoteDatabase = None,
+) -> None:
+    """Copy the whole graph to another store. That one's password is MEDKG_REMOTE_PASSWORD."""
+    from medkg.workspace.remote import Remote
+
+    with session.workspace() as workspace:
+        report = workspace.copy(to, remote=Remote(remote_username, database=remote_database))
+    session.show(report, _print_copy)
 
 
 def stats(session: Session) -> None:
@@ -88,6 +109,12 @@ def _print_stats(counts: "Stats") -> None:
     print_table(("relation", "edges"), [*counts.edges.items(), ("all", sum(counts.edges.values()))])
 
 
+def _print_copy(report: "CopyReport") -> None:
+    say(f"Copied {report.nodes:,} nodes and {report.edges:,} edges.")
+    for index in report.left_out:
+        say(f"Not copied, so make it again if you need it: {index}")
+
+
 def _print_rows(rows: list[dict[str, Any]]) -> None:
     if rows:
         cells = ([v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in row.values()] for row in rows)
@@ -95,7 +122,7 @@ def _print_rows(rows: list[dict[str, Any]]) -> None:
     say(f"({len(rows):,} {'row' if len(rows) == 1 else 'rows'})")
 
 
-def _print_report(report: "LoadReport") -> None:
+def print_report(report: "LoadReport") -> None:
     for source, formats in report.sources.items():
         say(f"Source {source}" + (f": {', '.join(formats)}" if formats else ""))
     columns = [asdict(counts) for counts in (report.added, report.merged, report.removed)]

@@ -19,11 +19,13 @@ class Stats:
 
 
 def owned_labels(store: Store) -> list[str]:
-    """The labels that medkg has loaded into. Refuses a graph of a newer format."""
-    rows = store.read(statements.READ_HEADER)
-    if rows and rows[0]["format"] != FORMAT:
-        raise StoreError(f"this graph has format {rows[0]['format']} and this medkg reads {FORMAT}; upgrade medkg")
-    return list(rows[0]["labels"]) if rows else []
+    """The labels that medkg has loaded into. Refuses a graph of a newer format, and half of a copy."""
+    header = store.read(statements.READ_HEADER)[0]
+    if header["copied"] is not None:
+        raise StoreError("this graph is an unfinished copy; wait for `medkg copy`, or repeat it if it was stopped")
+    if header["found"] and header["format"] != FORMAT:
+        raise StoreError(f"this graph has format {header['format']} and this medkg reads {FORMAT}; upgrade medkg")
+    return list(header["labels"] or ())
 
 
 def main_label(labels: Sequence[str], owned: Collection[str]) -> str:
@@ -64,6 +66,11 @@ def check_room(store: Store, labels: set[str], relations: set[str]) -> None:
             f"this database has {', '.join(foreign)} nodes that medkg did not load, so medkg will not write "
             "to it; use an empty database"
         )
+    check_types(store, labels, relations)
+
+
+def check_types(store: Store, labels: set[str], relations: set[str]) -> None:
+    """Refuse labels and relations that, with those which the store has, would not fit both stores."""
     labels = labels | {row["name"] for row in store.read(statements.LABELS_IN_USE)}
     relations = relations | {row["name"] for row in store.read(statements.RELATIONS_IN_USE)}
     if both := sorted(labels & relations):

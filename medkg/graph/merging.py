@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from medkg.graph import provenance
@@ -19,6 +19,8 @@ class Contribution:
     nodes: dict[NodeKey, Attributes | None] = field(default_factory=dict)
     edges: dict[EdgeKey, Attributes | None] = field(default_factory=dict)
     retractions: set[EdgeKey] = field(default_factory=set)
+    unchanging: bool = False
+    """Whether the source says the same each time, so that what it has said before keeps its place among the others."""
 
 
 @dataclass
@@ -54,13 +56,13 @@ def merge(before: Portion, withdrawn: Collection[str], contributions: Sequence[C
         edges = {key: rest for key, old in edges.items() if (rest := provenance.withdraw(old, source)) is not None}
     for given in contributions:
         for node, attributes in given.nodes.items():
-            nodes[node] = provenance.claim(nodes.get(node), given.source, attributes)
+            old = nodes.get(node)
+            nodes[node] = provenance.claim(old, given.source, _news(old, given, attributes))
         plain = provenance.claim(None, given.source, None)  # Most edges are new and bare, and can share this.
         for edge, attributes in given.edges.items():
             old = edges.get(edge)
-            edges[edge] = (
-                plain if old is None and attributes is None else provenance.claim(old, given.source, attributes)
-            )
+            bare = old is None and attributes is None
+            edges[edge] = plain if bare else provenance.claim(old, given.source, _news(old, given, attributes))
         for edge in given.retractions:
             retractors.setdefault(edge, set()).add(given.source)
 
@@ -68,6 +70,13 @@ def merge(before: Portion, withdrawn: Collection[str], contributions: Sequence[C
     _set_aside(retractors, before, outcome)
     _count(before, contributions, outcome)
     return outcome
+
+
+def _news(stored: Properties | None, given: Contribution, attributes: Attributes | None) -> Attributes | None:
+    if not (given.unchanging and stored and attributes):
+        return attributes
+    said = provenance.by_source(stored).get(given.source, Attributes()).properties
+    return replace(attributes, properties={key: v for key, v in attributes.properties.items() if key not in said})
 
 
 def _set_aside(retractors: dict[EdgeKey, set[str]], before: Portion, outcome: Outcome) -> None:

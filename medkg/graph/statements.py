@@ -3,12 +3,20 @@
 Names and values travel as parameters. Labels and relation types cannot, so they are checked and quoted here.
 """
 
-from medkg.graph.schema import INTERNAL_PREFIX, check_type_name
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from medkg.errors import InputError
+from medkg.graph.schema import INTERNAL_PREFIX, check_type_length, check_type_name
 
 HEADER = INTERNAL_PREFIX
 RETRACTION = f"{INTERNAL_PREFIX}Retraction"
+COPY = f"{INTERNAL_PREFIX}Copy"
 
-READ_HEADER = f"MATCH (h:{HEADER}) RETURN h.format AS format, h.labels AS labels"
+READ_HEADER = (
+    f"OPTIONAL MATCH (h:{HEADER}) OPTIONAL MATCH (c:{COPY}) "
+    "RETURN h IS NOT NULL AS found, h.format AS format, h.labels AS labels, h.writer AS writer, c.written AS copied"
+)
 INTERNAL_CONSTRAINTS = tuple(
     f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.key IS UNIQUE" for label in (HEADER, RETRACTION)
 )
@@ -32,13 +40,77 @@ SCAN_EDGES = (
     "MATCH (a)-[r]->(b) RETURN id(a) AS head, type(r) AS relation, r.sources AS sources, collect(id(b)) AS tails"
 )
 
+# These three also run on the old versions of Neo4j that hold most graphs made from medical.json.
+FOREIGN_NODES = "MATCH (n) RETURN id(n) AS id, labels(n) AS labels, properties(n) AS properties"
+FOREIGN_EDGES = (
+    "MATCH (a)-[r]->(b) RETURN id(a) AS head, type(r) AS relation, id(b) AS tail, properties(r) AS properties"
+)
+PING = "RETURN 1 AS one"
+
+SHOW_CONSTRAINTS, SHOW_INDEXES = "SHOW CONSTRAINTS", "SHOW INDEXES"
+DELETE_HEADER = f"MATCH (h:{HEADER}) DELETE h"
+BEGIN_COPY = f"CREATE (:{COPY} {{writer: $writer, written: 0}})"
+TAKE_COPY = f"MATCH (c:{COPY}) SET c.writer = $writer"
+# As with CONFIRM_WRITER, the SET takes the lock.
+CONFIRM_COPY = f"MATCH (c:{COPY}) SET c.written = c.written + $count RETURN DISTINCT c.writer AS writer"
+END_COPY = f"MATCH (c:{COPY}) DELETE c"
+ERASE = (
+    "MATCH ()-[r]->() WITH r LIMIT $limit DELETE r RETURN count(*) AS count",
+    f"MATCH (n) WHERE NOT n:{COPY} WITH n LIMIT $limit DELETE n RETURN count(*) AS count",
+)
+
+
+class Parsed(NamedTuple):
+    """A property that JSON cannot carry, so that it travels as text, and the Cypher function that reads it back."""
+
+    key: str
+    function: str
+    is_list: bool
+
+
+def _whole(element: str) -> str:
+    """Its properties, and the type and text of each item of those that JSON cannot carry. Vectors are spared that."""
+    plain = (
+        "CASE valueType(x) WHEN 'STRING NOT NULL' THEN true WHEN 'INTEGER NOT NULL' THEN true "
+        "WHEN 'BOOLEAN NOT NULL' THEN true WHEN 'FLOAT NOT NULL' THEN x - x = 0 ELSE false END"
+    )
+    items = f"[] + {element}[k]"
+    odd = f"CASE WHEN k = 'embedding' THEN false ELSE NOT all(x IN {items} WHERE {plain}) END"
+    described = f"[k, valueType({element}[k]), [x IN {items} | [valueType(x), toStringOrNull(x)]]]"
+    return f"properties({element}) AS properties, [k IN keys({element}) WHERE {odd} | {described}] AS odd"
+
+
+_BARE = "keys(r) = ['sources']"
+WHOLE_NODES = f"MATCH (n) RETURN id(n) AS id, labels(n) AS labels, {_whole('n')}"
+WHOLE_EDGES = (
+    f"MATCH (a)-[r]->(b) WHERE NOT {_BARE} RETURN id(a) AS head, type(r) AS relation, id(b) AS tail, {_whole('r')}"
+)
+BARE_EDGES = SCAN_EDGES.replace(" RETURN", f" WHERE {_BARE} RETURN")
+
+_NAMED = "RETURN elementId(n) AS id, labels(n) AS labels, properties(n) AS properties"
+NODES_CALLED = f"MATCH (n) WHERE n.name = $name {_NAMED}"
+_BY_ID = "UNWIND $rows AS id MATCH (a) WHERE elementId(a) = id"
+NEIGHBOURS = f"{_BY_ID} MATCH (a)--(n) RETURN DISTINCT elementId(n) AS id"
+NODES_BY_ID = f"UNWIND $rows AS id MATCH (n) WHERE elementId(n) = id {_NAMED}"
+EDGES_FROM_IDS = (
+    f"{_BY_ID} MATCH (a)-[r]->(b) "
+    "RETURN id AS head, type(r) AS relation, elementId(b) AS tail, properties(r) AS properties"
+)
+
 _NODE = "RETURN n.name AS name, properties(n) AS properties"
 _EDGE = "RETURN a.name AS head, type(r) AS relation, labels(b) AS labels, b.name AS tail, properties(r) AS properties"
 
 
 def _quoted(name: str) -> str:
-    check_type_name(name)
-    return "`" + name.replace("`", "``") + "`"
+    if name not in (HEADER, RETRACTION):
+        check_type_name(name)
+    return _quoted_key(name)
+
+
+def _quoted_key(key: str) -> str:
+    if "\\u" in key.lower():  # Neo4j expands these escapes before it parses backticks.
+        raise InputError(f"the name {key!r} cannot be written in Cypher, because it contains \\u")
+    return "`" + key.replace("`", "``") + "`"
 
 
 def _named(label: str) -> str:
@@ -116,6 +188,40 @@ def update_edges(head: str, relation: str, tail: str) -> str:
 
 def delete_edges(head: str, relation: str, tail: str) -> str:
     return f"{_existing(head, relation, tail)} DELETE r"
+
+
+def create_blank_nodes(labels: Sequence[str]) -> str:
+    check_type_length(":".join(labels))
+    written = "".join(f":{_quoted(label)}" for label in labels)
+    return f"UNWIND $rows AS row CREATE (n{written}) RETURN row, elementId(n) AS id"
+
+
+def fill_nodes(parsed: Sequence[Parsed]) -> str:
+    return f"UNWIND $rows AS row MATCH (n) WHERE elementId(n) = row[0] {_filling('n', parsed)}"
+
+
+def create_edges_by_id(relation: str, parsed: Sequence[Parsed]) -> str:
+    return (
+        "UNWIND $rows AS row MATCH (a) WHERE elementId(a) = row[0] MATCH (b) WHERE elementId(b) = row[3] "
+        f"CREATE (a)-[r:{_quoted(relation)}]->(b) {_filling('r', parsed)}"
+    )
+
+
+def _filling(element: str, parsed: Sequence[Parsed]) -> str:
+    """A row's second item is the plain properties, and its third holds a list of texts for each parsed one."""
+    clauses = [f"SET {element} += row[1]"]
+    for at, (key, function, is_list) in enumerate(parsed):
+        value = f"[x IN row[2][{at}] | {function}(x)]" if is_list else f"{function}(row[2][{at}][0])"
+        clauses.append(f"SET {element}.{_quoted_key(key)} = {value}")
+    return " ".join(clauses)
+
+
+def create_index(name: str, keys: Sequence[str], *, on_edges: bool, unique: bool) -> str:
+    pattern = f"()-[x:{_quoted(name)}]-()" if on_edges else f"(x:{_quoted(name)})"
+    listed = ", ".join(f"x.{_quoted_key(key)}" for key in keys)
+    if unique:
+        return f"CREATE CONSTRAINT IF NOT EXISTS FOR {pattern} REQUIRE ({listed}) IS UNIQUE"
+    return f"CREATE INDEX IF NOT EXISTS FOR {pattern} ON ({listed})"
 
 
 def vector_index(label: str, dimension: int) -> tuple[str, ...]:

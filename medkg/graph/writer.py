@@ -21,9 +21,9 @@ from medkg.graph.schema import FORMAT, NodeKey
 from medkg.graph.store import Parameters, Store
 from medkg.progress import Progress, silent
 
-_NODES_A_BATCH = 2000
-_EDGES_A_BATCH = 20_000
-_FANS_A_BATCH, _EDGES_A_FAN = 5000, 16
+NODES_A_BATCH = 2000
+EDGES_A_BATCH = 20_000
+FANS_A_BATCH, EDGES_A_FAN = 5000, 16
 
 _Groups = dict[tuple[str, ...], list[Any]]
 _Commit = Callable[[str, Parameters], None]
@@ -74,7 +74,7 @@ def set_vectors(store: Store, vectors: dict[NodeKey, list[float]], progress: Pro
         if not groups:
             raise StoreError("medkg did not load this graph, so it will not write to it")
         with _sole_writer(store, set()) as commit:
-            _send(commit, "Writing vectors", statements.update_nodes, groups, _NODES_A_BATCH, progress)
+            _send(commit, "Writing vectors", statements.update_nodes, groups, NODES_A_BATCH, progress)
         for (label,), rows in groups.items():
             store.index_vectors(label, len(rows[0][1]["embedding"]))
     return sum(map(len, groups.values()))
@@ -116,16 +116,16 @@ def _write_additions(store: Store, commit: _Commit, before: Portion, after: Port
             created[node[:1]].append((node.name, new["sources"]))
         if old != new:
             updated[node[:1]].append((node.name, _changes(old, new)))
-    _send(commit, "Adding nodes", statements.create_nodes, created, _EDGES_A_BATCH, progress)
+    _send(commit, "Adding nodes", statements.create_nodes, created, EDGES_A_BATCH, progress)
     retractions = [
         (_json(key), retracted.sources, _json(retracted.held))
         for key, retracted in after.retractions.items()
         if before.retractions.get(key) != retracted
     ]
-    _send(commit, "Retracting", lambda: statements.PUT_RETRACTIONS, {(): retractions}, _NODES_A_BATCH, progress)
+    _send(commit, "Retracting", lambda: statements.PUT_RETRACTIONS, {(): retractions}, NODES_A_BATCH, progress)
     _write_edges(store, commit, before, after, progress)
     # Texts come last: the embedded engine rewrites a node when its edges change, and a small one is quicker.
-    _send(commit, "Describing nodes", statements.update_nodes, updated, _NODES_A_BATCH, progress)
+    _send(commit, "Describing nodes", statements.update_nodes, updated, NODES_A_BATCH, progress)
 
 
 def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
@@ -137,7 +137,7 @@ def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion,
         types, old = (head_label, relation, tail_label), before.edges.get(edge)
         if old is None and len(new) == 1 and "sources" in new:
             rows = fans[types]
-            if rows and rows[-1][0] == head and rows[-1][2] == new["sources"] and len(rows[-1][1]) < _EDGES_A_FAN:
+            if rows and rows[-1][0] == head and rows[-1][2] == new["sources"] and len(rows[-1][1]) < EDGES_A_FAN:
                 rows[-1][1].append(tail)
             else:
                 rows.append((head, [tail], new["sources"]))
@@ -145,9 +145,9 @@ def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion,
             created[types].append((head, tail, new))
         elif old != new:
             updated[types].append((head, tail, old.get("sources", []), _changes(old, new)))
-    _send(commit, "Adding edges", statements.create_fans, _by_id(store, fans), _FANS_A_BATCH, progress)
-    _send(commit, "Adding edges with properties", statements.create_edges, created, _EDGES_A_BATCH, progress)
-    _send(commit, "Updating edges", statements.update_edges, updated, _EDGES_A_BATCH, progress)
+    _send(commit, "Adding edges", statements.create_fans, _by_id(store, fans), FANS_A_BATCH, progress)
+    _send(commit, "Adding edges with properties", statements.create_edges, created, EDGES_A_BATCH, progress)
+    _send(commit, "Updating edges", statements.update_edges, updated, EDGES_A_BATCH, progress)
 
 
 def _by_id(store: Store, fans: _Groups) -> _Groups:
@@ -177,10 +177,10 @@ def _write_removals(store: Store, commit: _Commit, before: Portion, after: Porti
             edges[edge.head_label, edge.relation, edge.tail_label].append(
                 (edge.head, edge.tail, old.get("sources", []))
             )
-    _send(commit, "Removing edges", statements.delete_edges, edges, _EDGES_A_BATCH, progress)
+    _send(commit, "Removing edges", statements.delete_edges, edges, EDGES_A_BATCH, progress)
 
     lifted = [_json(key) for key in before.retractions if key not in after.retractions]
-    _send(commit, "Lifting retractions", lambda: statements.DELETE_RETRACTIONS, {(): lifted}, _NODES_A_BATCH, progress)
+    _send(commit, "Lifting retractions", lambda: statements.DELETE_RETRACTIONS, {(): lifted}, NODES_A_BATCH, progress)
 
     nodes: _Groups = defaultdict(list)
     spared: _Groups = {}
@@ -191,8 +191,8 @@ def _write_removals(store: Store, commit: _Commit, before: Portion, after: Porti
         needed = {row["name"] for row in read_named(store, statements.connected_nodes(label), names)}
         spared[label,] = [(name, _changes(before.nodes[NodeKey(label, name)], {})) for name in needed]
         names[:] = [name for name in names if name not in needed]
-    _send(commit, "Updating nodes", statements.update_nodes, spared, _NODES_A_BATCH, progress)
-    _send(commit, "Removing nodes", statements.delete_nodes, nodes, _NODES_A_BATCH, progress)
+    _send(commit, "Updating nodes", statements.update_nodes, spared, NODES_A_BATCH, progress)
+    _send(commit, "Removing nodes", statements.delete_nodes, nodes, NODES_A_BATCH, progress)
     return sum(map(len, spared.values()))
 
 

@@ -19,7 +19,7 @@ _TEXTS = {
     "cost": "cost_money",
     "insurance": "yibao_status",
 }
-_LINKS = {
+LINKS = {
     "symptom": "HAS_SYMPTOM",
     "acompany": "HAS_COMPLICATION",
     "cure_department": "IN_DEPARTMENT",
@@ -32,27 +32,30 @@ _LINKS = {
     "recommand_eat": "RECOMMENDS_RECIPE",
     "part": "AFFECTS",
 }
-_OWN_KEYS = {*_LINKS, *_TEXTS.values()} - {"desc", "cause", "part"}
+KEYS = {*LINKS, *_TEXTS.values()}
+_OWN_KEYS = KEYS - {"desc", "cause", "part"}
 
 
 def read(document: Document, hints: Hints) -> Iterator[Record] | None:
     keys = {key for _, value in document.values[:20] if isinstance(value, dict) for key in value}
     # The 39net table also has `symptom`.
-    return _records(document) if "name" in keys and keys & _OWN_KEYS and "checklist" not in keys else None
+    return records(document) if "name" in keys and keys & _OWN_KEYS and "checklist" not in keys else None
 
 
-def _records(document: Document) -> Iterator[Record]:
+def records(document: Document) -> Iterator[Record]:
     for line, value in document.values:
         record = JsonRecord(document, line, value)
         texts = {key: record.text(path) for key, path in _TEXTS.items()}
-        links = [(relation, record.names(path)) for path, relation in _LINKS.items()]
+        links = [(relation, record.names(path)) for path, relation in LINKS.items()]
         yield from disease_records(line, record.name("name"), texts, links, record.names("aliases"))
-        for product in record.names("drug_detail"):
-            maker, drug = _split_product(product)
-            if fault(maker) or fault(drug):
-                yield Skip(line, "edge", "a product that names no maker and drug", product)
-            else:
-                yield Edge(line, EdgeKey("Producer", maker, "PRODUCES", "Drug", drug))
+        yield from (product_record(line, product) for product in record.names("drug_detail"))
+
+
+def product_record(line: int, product: str) -> Edge | Skip:
+    maker, drug = _split_product(product)
+    if fault(maker) or fault(drug):
+        return Skip(line, "edge", "a product that names no maker and drug", product)
+    return Edge(line, EdgeKey("Producer", maker, "PRODUCES", "Drug", drug))
 
 
 def _split_product(product: str) -> tuple[str, str]:

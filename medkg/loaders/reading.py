@@ -10,6 +10,8 @@ from medkg.files.images import IMAGE_SUFFIXES
 from medkg.graph.merging import Contribution
 from medkg.graph.provenance import Attributes
 from medkg.graph.schema import MANUAL, MAX_NAME_CHARACTERS, NodeKey, check_type_name
+from medkg.loaders import foreign
+from medkg.loaders.foreign import ForeignGraph
 from medkg.loaders.formats import read_records
 from medkg.loaders.images import Picture, Subjects, read_picture, readable
 from medkg.loaders.records import Edge, Hints, Node, Record, Retraction, Skip, Tally
@@ -86,6 +88,12 @@ class Reading:
             progress(f"Reading {source_name(path)}", done, len(files))
         if not usable:
             raise InputError(f"{path}: no usable rows or images in this folder")
+
+    def read_graph(self, graph: ForeignGraph) -> None:
+        document = Document(graph.name, "node")
+        self.formats.add(graph.format)
+        if not self._collect(document, foreign.records(graph, self._hints)):
+            raise InputError(f"{graph.name}: no node has a usable name; --column name=PROPERTY says where names are")
 
     def attach_pictures(self, subjects: Subjects) -> list[Picture]:
         """Add each picture to the nodes that it shows, and return the pictures that found one."""

@@ -1,5 +1,6 @@
 """Loading and unloading sources: files are read and checked, images are copied in, then the graph is written."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,17 @@ from medkg.graph.bulk import collector_paused
 from medkg.graph.merging import Counts, Outcome
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.graph.store import Store
+from medkg.loaders import foreign
+from medkg.loaders.foreign import ForeignGraph, Subgraph
 from medkg.loaders.images import Subjects
 from medkg.loaders.reading import Reading, Skipped, Skips, source_name
 from medkg.loaders.records import Hints
 from medkg.progress import Progress
 from medkg.workspace.home import Home
+from medkg.workspace.remote import Remote, is_uri
+
+Input = str | os.PathLike[str] | Subgraph
+"""A file, a folder, the URI of a Neo4j, or a py2neo `Subgraph`."""
 
 
 @dataclass(frozen=True)
@@ -34,22 +41,30 @@ class LoadReport:
 def load(
     store: Store,
     home: Home,
-    paths: Sequence[Path],
+    inputs: Sequence[Input],
     source: str | None,
     hints: Hints,
     *,
+    remote: Remote | None = None,
+    unchanging: bool = False,
     replace: bool,
     dry_run: bool,
     progress: Progress,
 ) -> LoadReport:
-    if not paths:
+    if not inputs:
         raise InputError("name at least one file or folder to load")
     skips = Skips()
     readings: dict[str, Reading] = {}
     with store.warming_up():
-        for path in paths:
-            name = source_name(path) if source is None else source
-            readings.setdefault(name, Reading(name, hints, skips)).read(path, progress)
+        for given in inputs:
+            found = _opened(given, store, remote or Remote(), progress)
+            name = source if source is not None else source_name(found) if isinstance(found, Path) else found.name
+            reading = readings.setdefault(name, Reading(name, hints, skips))
+            if isinstance(found, Path):
+                reading.read(found, progress)
+            else:
+                reading.read_graph(found)
+            reading.contribution.unchanging = unchanging
     contributions = [reading.contribution for reading in readings.values()]
 
     with store.held():
@@ -75,11 +90,22 @@ def load(
 def unload(store: Store, source: str, *, dry_run: bool, progress: Progress) -> LoadReport:
     with store.held():
         known = catalog.sources(store)
-        name = source if source in known else source_name(Path(source))
+        name = source if source in known else Remote().name(source) if is_uri(source) else source_name(Path(source))
         if name not in known:
             raise InputError(f"no source is called {source!r}; the graph has {', '.join(known) or 'none'}")
         outcome = writer.apply(store, [], [name], dry_run=dry_run, progress=progress)
     return _report({name: []}, outcome, Skips(), dry_run)
+
+
+def _opened(given: Input, own: Store, remote: Remote, progress: Progress) -> Path | ForeignGraph:
+    if not isinstance(given, str | os.PathLike):
+        return foreign.from_subgraph(given)
+    if not isinstance(given, str) or not is_uri(given):
+        return Path(given)
+    with remote.opened(given) as other:
+        if other.revision() == own.revision():
+            raise InputError("that is the workspace's own graph, and a source is only read; load into another graph")
+        return foreign.from_store(other, remote.name(given), progress)
 
 
 def _report(sources: dict[str, list[str]], outcome: Outcome, skips: Skips, dry_run: bool) -> LoadReport:

@@ -16,16 +16,21 @@ from medkg.progress import Progress, silent
 from medkg.workspace.home import Home
 
 if TYPE_CHECKING:
+    from medkg.graph.copying import CopyReport
     from medkg.graph.freshness import SnapshotCache
     from medkg.graph.linker import Linker, Mention
     from medkg.graph.snapshot import Snapshot
+    from medkg.loaders.public import PublicSet
     from medkg.qa.answering import Answer
     from medkg.workspace.adr import AdverseReactions
     from medkg.workspace.depression import Depression
     from medkg.workspace.embedding import Embedder
+    from medkg.workspace.explore import Explorer
+    from medkg.workspace.fetching import Fetched
     from medkg.workspace.herbs import Herbs
-    from medkg.workspace.loading import LoadReport
+    from medkg.workspace.loading import Input, LoadReport
     from medkg.workspace.qa import Answering
+    from medkg.workspace.remote import Remote
 
 PathLike = str | os.PathLike[str]
 _TEXT_COLUMN = {"text": ["sentence", "content", "question", "tweet", "文本", "内容", "句子", "问题"]}
@@ -56,6 +61,9 @@ class Workspace:
         password = password or os.environ.get("NEO4J_PASSWORD")
         self._auth = (username or os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None
         self._linker: Linker | None = None
+        chosen = {"home": home and self.home.root, "graph": graph, "database": database, "username": username}
+        self.flags = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
+        """What a command needs, beyond the environment, to open this workspace."""
 
     def __enter__(self) -> Self:
         return self
@@ -112,9 +120,16 @@ class Workspace:
 
         return Depression(self)
 
+    @cached_property
+    def explore(self) -> Explorer:
+        """Search for nodes, and look at them and their neighbours."""
+        from medkg.workspace.explore import Explorer
+
+        return Explorer(self)
+
     def load(
         self,
-        *paths: PathLike,
+        *inputs: Input,
         source: str | None = None,
         format: str | None = None,
         label: str | None = None,
@@ -122,16 +137,18 @@ class Workspace:
         columns: Mapping[str, str] | None = None,
         replace: bool = False,
         dry_run: bool = False,
+        remote: Remote | None = None,
     ) -> LoadReport:
-        """Add files and folders to the graph. If any of them is malformed, nothing is written."""
+        """Add files, folders, other Neo4js by URI, and py2neo subgraphs. If any is malformed, nothing is written."""
         from medkg.loaders.records import Hints
         from medkg.workspace.loading import load
 
-        hints, files = Hints(format, label, encoding, columns or {}), list(map(Path, paths))
+        hints = Hints(format, label, encoding, columns or {})
         with self.changing() as store:
             return load(
-                store, self.home, files, source, hints, replace=replace, dry_run=dry_run, progress=self.progress
-            )
+                store, self.home, inputs, source, hints,
+                remote=remote, replace=replace, dry_run=dry_run, progress=self.progress,
+            )  # fmt: skip
 
     def unload(self, source: str, *, dry_run: bool = False) -> LoadReport:
         """Remove what only this source gave, and restore what it had overwritten or retracted."""
@@ -139,6 +156,31 @@ class Workspace:
 
         with self.changing() as store:
             return unload(store, source, dry_run=dry_run, progress=self.progress)
+
+    @staticmethod
+    def catalogue() -> list[PublicSet]:
+        """The public data that `fetch` knows, with each set's size, terms and use."""
+        from medkg.loaders.public import catalogue
+
+        return list(catalogue().values())
+
+    def fetch(self, *names: str, data: PathLike | None = None, mirror: str | None = None) -> list[Fetched]:
+        """Show the terms of public sets on standard error, download them, and load those that belong in a graph."""
+        from medkg.workspace.fetching import fetch
+
+        return fetch(self, names, data, mirror)
+
+    def copy(self, to: str, *, remote: Remote | None = None) -> CopyReport:
+        """Copy the whole graph to an empty Neo4j by URI, or with `"embedded"` to this folder's embedded store."""
+        from medkg.workspace.copying import copy
+
+        return copy(self, to, remote)
+
+    def subgraph(self, name: str, *, label: str | None = None, hops: int = 1, limit: int = 10_000) -> Any:
+        """The nodes within `hops` of a node, and the edges among them, as a py2neo `Subgraph`."""
+        from medkg.workspace.subgraphs import neighbourhood
+
+        return neighbourhood(self.store, name, label, hops, limit)
 
     def stats(self) -> catalog.Stats:
         return catalog.stats(self.store)
