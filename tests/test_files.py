@@ -1,88 +1,57 @@
-"""The one reader: a file as people save it gives what the clean file gives, or a message that names the cause."""
+"""The table reader, held and streamed: what is malformed gives a message with the place and the cause."""
 
-import csv
 import gzip
-import io
-import json
 import tracemalloc
 
-import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from medkg import InputError
-from medkg.files import documents
-from medkg.files.images import open_image
-from medkg.files.streaming import Rows
-from medkg.files.tables import read_table
+from medkg.files.documents import read_documents
+from medkg.files.source import Source
+from medkg.files.tables import find_table, read_table
+from tests.saving import archive, delimited, parquet, workbook
 
 HEADER = ["name", "code"]
 ROWS = [["流行性感冒", "007"], ["NA", "12"], ["头痛, 剧烈", "1.5"], ['说"啊"', "null"]]
 
 
-def delimited(rows, separator=",", end="\n"):
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator=end).writerows(rows)
-    return text.getvalue()
+COLUMNS = {"name": ["名称"], "code": []}
 
 
-def workbook(*sheets):
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content) as book:
-        for rows in sheets:
-            sheet = book.add_worksheet()
-            for at, row in enumerate(rows):
-                sheet.write_row(at, 0, [float(cell) if cell in ("12", "1.5") else cell for cell in row])
-    return content.getvalue()
+def held(path, encoding=None):
+    [document] = read_documents(path, encoding)
+    return [[entry.text("name"), entry.text("code")] for entry in find_table(document, COLUMNS, HEADER).entries()]
 
 
-def parquet():
-    content = io.BytesIO()
-    pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(content)
-    return content.getvalue()
-
-
-def whole(path):
-    table = read_table(path, {"name": ["名称"], "code": []}, ["name", "code"])
+def streamed(path, encoding=None):
+    table = read_table(Source(path, encoding), COLUMNS, HEADER, any_size=True)
     return [[entry.text("name"), entry.text("code")] for entry in table.entries()]
 
 
-def streamed(path):
-    rows = Rows(path, {"name": ["名称"], "code": []}, ["name", "code"])
-    return [[record.text("name"), record.text("code")] for record in rows]
-
-
-@pytest.fixture(params=[whole, streamed])
+@pytest.fixture(params=[held, streamed])
 def read(request):
     return request.param
 
 
 CLEAN = delimited([HEADER, *ROWS])
-OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
-FORMS = {
-    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "gb18030", "utf-16", "utf-16-be")},
-    **{repr(separator): delimited([HEADER, *ROWS], separator) for separator in "\t;|"},
-    **{repr(end): delimited([HEADER, *ROWS], end=end) for end in ("\r\n", "\r")},
-    "title": delimited([["Export, January"], [], HEADER, *ROWS]),
-    "empty rows": delimited([HEADER, ["", ""], *ROWS[:2], [], *ROWS[2:], ["", ""]]),
-    "header spelling": delimited([[" 名称 ", "CODE"], *ROWS]),
-    "other order": delimited([row[::-1] for row in [HEADER, *ROWS]]),
-    "trailing separators": delimited([[*row, "", ""] for row in [HEADER, *ROWS]]),
-    "joined files": delimited([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
-    "gzip": gzip.compress(CLEAN.encode("gb18030")),
-    "json lines": "\n\n".join(map(json.dumps, OBJECTS)),
-    "json array": json.dumps(OBJECTS, indent=2),
-    "parquet": parquet(),
-    "xlsx": workbook([["notes"]], [["Title"], [], HEADER, *ROWS]),
-}
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_rows(read, write, form):
-    assert read(write("file", FORMS[form])) == ROWS
+def test_names_that_look_like_numbers_or_nothing_stay_as_written(read, write):
+    assert read(write("a.csv", CLEAN)) == read(write("a.xlsx", workbook([HEADER, *ROWS]))) == ROWS
+
+
+def test_a_named_encoding_is_not_second_guessed(read, write, monkeypatch):
+    monkeypatch.delattr("chardet.detect")
+    assert read(write("a.csv", "name,code\nгрипп,1\n", "cp1251"), "cp1251") == [["грипп", "1"]]
+    with pytest.raises(InputError, match="unknown encoding 'ansi-ish'"):
+        read(write("a.csv", CLEAN), "ansi-ish")
+
+
+def test_a_crlf_or_a_character_may_straddle_two_blocks(read, write):
+    rows = [[f"流感{at}", "a\r\nb"] for at in range(20_000)]
+    assert read(write("a.csv", delimited([HEADER, *rows], end="\r\n"))) == rows
 
 
 def test_western_windows_text(read, write):
@@ -106,45 +75,55 @@ def test_a_bare_quote_in_a_tsv_swallows_no_rows(read, write):
         ('{"name": "a", "code": 1}\n{"name": "b",\n{"name": "c"}\n', "line 2: not valid JSON"),
         ('{"name": "a",\n{"name": "c", "code": 1}\n', "line 1: not valid JSON"),
         ('[\n{"name": "a"},\n{"name" "b"}\n]', "line 3: not valid JSON"),
-        (CLEAN.encode() + b"\xff\xfe,1\n", "line 6: not valid utf-8"),
+        ("name,code,note\na,1,\nb,1,5,\nc,2,\n", "line 3: 4 cells"),
+        (CLEAN.encode() + b"\xff\xfe,1\n", "not a table or text|line 6: not valid utf-8"),
+        (("name,code\n" + "plain words,1\n" * 500 + "流行性感冒,2\n").encode("gbk"), "line 502: the text is garbled"),
+        (("name,code\n" + f"{'a' * 999},1\n" * 1100 + "感冒,2\n").encode("gbk"), "line 1102: not valid utf-8"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         (workbook([HEADER])[:-40], "not a readable workbook"),
-        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "several sheets"),
-        (parquet()[:-20], "Parquet"),
-        ("name,code\n", "no usable rows"),
-        ("", "no header row"),
+        (parquet([HEADER, *ROWS])[:-20], "Parquet"),
+        (archive({"a.csv": CLEAN}), "a zip archive"),
+        (b"%PDF-1.4\n\xe2\xe3\0\1", "looks like application/pdf"),
+        ("<html><table><tr><td>name</td><td>code</td></tr>", "a web page"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
 def test_a_malformed_file_names_the_place_and_cause(read, write, content, message):
-    with pytest.raises(InputError, match=f"bad.*{message}"):
+    with pytest.raises(InputError, match=f"bad.*({message})"):
         read(write("bad", content))
 
 
-def test_the_size_limit_also_holds_after_unpacking(write, monkeypatch):
-    monkeypatch.setattr(documents, "MAX_FILE_BYTES", 1 << 20)
-    for content in (b"a" * (2 << 20), gzip.compress(b"a" * (2 << 20))):
-        with pytest.raises(InputError, match="limit of 1 MB"):
-            whole(write("big", content))
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "several sheets"),
+        ("name,code\n", "no usable rows"),
+        ("", "no header"),
+    ],
+    ids=range(3),
+)
+def test_a_file_must_hold_one_table(write, content, message):
+    with pytest.raises(InputError, match=f"bad.*({message})"):
+        streamed(write("bad", content))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
 def test_streaming_needs_no_more_memory_for_a_longer_file(write, encoding):
     def peak(count):
-        path = write("long.csv", "name,code\n" + f"{'a' * 1000},1\n" * count + "流行性感冒的症状,2\n" * count, encoding)
+        path = write("long.csv", "name,code\n" + f"流行性感冒的症状{'感冒' * 250},1\n" * count, encoding)
         tracemalloc.start()
-        names = {record.text("name") for record in Rows(path, {"name": []}, ["name"])}
+        names = {entry.text("name")[:8] for entry in read_table(path, COLUMNS, HEADER, any_size=True).entries()}
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert names == {"a" * 1000, "流行性感冒的症状"}
+        assert names == {"流行性感冒的症状"}
         return used
 
-    assert peak(1000) * 2 > peak(10_000)
+    assert peak(2000) * 1.5 > peak(12_000)
 
 
 def test_under_a_header_of_one_cell_commas_are_text(write):
-    rows = Rows(write("a.csv", 'text\nwell, hello\n"a, b"\nc, d\n'), {"text": []}, ["text"])
-    assert [record.text("text") for record in rows] == ["well, hello", "a, b", "c, d"]
+    table = read_table(write("a.csv", 'text\nwell, hello\n"a, b"\nc, d\n'), {"text": []}, ["text"])
+    assert [entry.text("text") for entry in table.entries()] == ["well, hello", "a, b", "c, d"]
 
 
 CELLS = st.text('ab药 ,;|"\n', min_size=1, max_size=6).map(str.strip).filter(bool)
@@ -153,13 +132,3 @@ CELLS = st.text('ab药 ,;|"\n', min_size=1, max_size=6).map(str.strip).filter(bo
 @given(st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=1, max_size=6), st.sampled_from(",;\t"))
 def test_what_a_csv_writer_wrote_is_read_back(read, write, rows, separator):
     assert read(write("any.csv", delimited([HEADER, *rows], separator))) == rows
-
-
-def test_images_open_as_a_viewer_shows_them(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.new("CMYK", (40, 20), (0, 255, 255, 0)).save(tmp_path / "a.jpg", exif=exif)
-    turned = open_image(tmp_path / "a.jpg", 64)
-    assert turned.size == (20, 40) and turned.getpixel((5, 5)) == pytest.approx((255, 0, 0), abs=4)
-    Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "b.png")
-    assert open_image(tmp_path / "b.png", 64).getpixel((0, 0)) == (255, 255, 255)

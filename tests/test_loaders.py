@@ -5,8 +5,8 @@ from PIL import Image
 
 from medkg import InputError, Workspace
 from medkg.loaders import STARTER_SOURCE
+from tests.saving import workbook
 from tests.support import TYPED, dump, edges, node, skipped
-from tests.test_files import workbook
 
 ROWS = "Disease,流感,HAS_SYMPTOM,Symptom,发烧\nDisease,流感,TREATED_WITH,Drug,奥司他韦\n"
 BARE = "流感,HAS_SYMPTOM,发烧\n流感,TREATED_WITH,奥司他韦\n"

@@ -2,57 +2,71 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, islice
 
-MAX_CELL_CHARACTERS = 1_000_000
-SAMPLE_CHARACTERS = 200_000
+from medkg.files import limits
+from medkg.files.cells import Row, tidy
+from medkg.files.source import LineError, Source
+
 _SEPARATORS = "\t,;|，"
 _SAMPLE_ROWS = 100
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?:[\r\n]|$)', re.IGNORECASE)
 
-Lines = Callable[[], Iterable[str]]
-"""Gives a text's lines from the start, each time that it is called."""
-
-csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
 
 
-class RowError(Exception):
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
-        self.line, self.cause = line, cause
+class Delimited:
+    def __init__(self, source: Source, separator: str | None = None) -> None:
+        self.source, self._declared = source, _DECLARED.match(source.sample)
+        self.separator = separator or (self._declared[1] if self._declared else _likeliest(source.sample))
+
+    def rows(self, *, verbatim: bool) -> Iterator[Row]:
+        """Each row that is not empty, with the line on which it starts."""
+        blocks = self.source.blocks()
+        for line, cells in self._split(blocks if verbatim else map(tidy, blocks), quoted=self._quoted):
+            if any(stripped := list(map(str.strip, cells))) and not (self._declared and line == 1):
+                yield Row(line, cells if verbatim else stripped)
+
+    def _split(self, blocks: Iterable[str], *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(
+            chain.from_iterable(io.StringIO(block, newline="") for block in blocks),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.separator != "\t",
+            strict=True,
+        )
+        line = 1
+        try:
+            for cells in reader:
+                if len(cells) > limits.MAX_COLUMNS:
+                    raise LineError(self.source.path, line, f"more than the limit of {limits.MAX_COLUMNS:,} columns")
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            too_long = f"a cell is longer than the limit of {limits.MAX_CELL_CHARACTERS:,} characters, or not closed"
+            cause = too_long if "limit" in str(error) else "a quoted cell is not closed where it should be"
+            raise LineError(self.source.path, line, cause) from None
+
+    @cached_property
+    def _quoted(self) -> bool:
+        """Spreadsheets quote tab-separated cells and programs mostly do not; a bare quote must never swallow rows."""
+        if self.separator != "\t":
+            return True
+        if not any('"' in block for block in self.source.blocks()):
+            return False
+        try:
+            cells = (cell for _, row in self._split(self.source.blocks(), quoted=True) for cell in row)
+            return not any("\t" in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+        except LineError:
+            return False
 
 
-def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line on which it starts."""
-    return split_lines(lambda: io.StringIO(text, newline=""), choose_separator(text))
-
-
-def choose_separator(text: str) -> str:
-    return max(_SEPARATORS, key=lambda candidate: _regularity(text[:SAMPLE_CHARACTERS], candidate))
-
-
-def split_lines(lines: Lines, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The same for text that is not in memory."""
-    return _rows(lines(), separator, quoted=separator != "\t" or _quotes_are_syntax(lines))
-
-
-def _rows(lines: Iterable[str], separator: str, *, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(
-        lines,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=separator != "\t",
-        strict=True,
-    )
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        cause = "a quoted cell is not closed where it should be"
-        raise RowError(line, f"a cell is too long ({error})" if "limit" in str(error) else cause) from None
+def _likeliest(sample: str) -> str:
+    return max(_SEPARATORS, key=lambda separator: _regularity(sample, separator))
 
 
 def _regularity(sample: str, separator: str) -> int:
@@ -62,14 +76,3 @@ def _regularity(sample: str, separator: str) -> int:
     if separator in "|，" and 2 * widths.total() <= len(sample.strip().splitlines()[:_SAMPLE_ROWS]) + 1:
         return 0  # These two also stand inside cells, so a few rows prove nothing.
     return max(widths.values(), default=0)
-
-
-def _quotes_are_syntax(lines: Lines) -> bool:
-    """Spreadsheets quote tab-separated cells and programs mostly do not; a bare quote must never swallow rows."""
-    if not any('"' in line for line in lines()):
-        return False
-    try:
-        cells = (cell for _, row in _rows(lines(), "\t", quoted=True) for cell in row)
-        return not any("\t" in cell and "\n" in cell for cell in cells)
-    except RowError:
-        return False

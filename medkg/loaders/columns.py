@@ -1,7 +1,9 @@
 """What the triple and node tables share: labels as people write them, and extra columns as properties."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
+from medkg.files.cells import SPREADSHEET_ERRORS
 from medkg.files.tables import Entry, Table, header_key
 from medkg.graph.provenance import Properties
 from medkg.graph.schema import LABELS, is_reserved
@@ -15,6 +17,7 @@ def standard_label(written: str) -> str:
     return _STANDARD.get(header_key(written), written)
 
 
+@lru_cache(1000)
 def _property_name(header: str) -> str:
     return "_".join(header.lower().split())
 
@@ -23,7 +26,17 @@ def properties_of(entry: Entry) -> Properties:
     return {key: cell for header, cell in entry.others.items() if not is_reserved(key := _property_name(header))}
 
 
-def reserved_columns(table: Table) -> Iterator[Skip]:
+def name_fault(name: str, what: str = "name") -> str | None:
+    """Why a cell names nothing, if it does not."""
+    if name in SPREADSHEET_ERRORS:
+        return f"the {what} is a spreadsheet's error"
+    return None if name else f"the {what} is empty"
+
+
+def left_out(table: Table) -> Iterator[Skip]:
+    """The columns and rows that were passed over, once the table has been read."""
     for header in table.others:
-        if is_reserved(_property_name(header)):
-            yield Skip(table.document.rows[0].line, "column", "medkg keeps this property name for itself", header)
+        if table.header and is_reserved(_property_name(header)):
+            yield Skip(table.header.line, "column", "medkg keeps this property name for itself", header)
+    for line, cells in table.remarks.values():
+        yield Skip(line, "row", "read as a total or a note", " ".join(map(str, cells)).strip())

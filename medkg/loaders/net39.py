@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from medkg.files.documents import Document
 from medkg.files.tables import Entry, Table, find_table
+from medkg.loaders.columns import left_out
 from medkg.loaders.records import Hints, Record, Skip
 from medkg.loaders.scraped import disease_records
 
@@ -43,6 +44,7 @@ def _records(table: Table) -> Iterator[Record]:
         # 、 is left alone, since it also stands inside names such as 胃、十二指肠溃疡.
         aliases = [alias for part in re.split("[,，;；]", entry.text("alias")) if (alias := part.strip())]
         yield from disease_records(entry.line, entry.text("name"), texts, links, aliases)
+    yield from left_out(table)
 
 
 def _items(entry: Entry, column: str) -> list[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from medkg.files.cells import unpacked
 from medkg.files.documents import Document
 from medkg.files.tables import Table, find_table
 from medkg.graph.schema import UNTYPED, NodeKey
-from medkg.loaders.columns import properties_of, reserved_columns, standard_label
+from medkg.loaders.columns import left_out, name_fault, properties_of, standard_label
 from medkg.loaders.records import Hints, Node, Record, Skip, split_aliases
 
 _COLUMNS = {
@@ -22,17 +23,17 @@ def read(document: Document, hints: Hints) -> Iterator[Record] | None:
     if table is None:
         return None
     # Below the first row, a lone word such as "entity" could as well be a name in a table of triples.
-    certain = len(table.fields) > 1 or hints.format or hints.label or len(table.rows) == len(document.rows) - 1
+    certain = len(table.fields) > 1 or hints.format or hints.label or table.start == 1
     return _records(table, hints) if certain or len(table.others) not in (2, 4) else None
 
 
 def _records(table: Table, hints: Hints) -> Iterator[Record]:
-    yield from reserved_columns(table)
     for entry in table.entries():
-        if not (name := entry.text("name")):
-            yield Skip(entry.line, "row", "the name is empty")
+        if fault := name_fault(name := entry.text("name")):
+            yield Skip(entry.line, "row", fault, name)
             continue
         label = standard_label(entry.text("label") or hints.label or UNTYPED)
         texts = {field: text for field in ("description", "name_en") if (text := entry.text(field))}
-        aliases = split_aliases(entry.fields.get("aliases", ""))
+        aliases = split_aliases(unpacked(entry.fields.get("aliases", "")))
         yield Node(entry.line, NodeKey(label, name), aliases, properties_of(entry) | texts)
+    yield from left_out(table)

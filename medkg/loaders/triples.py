@@ -1,8 +1,5 @@
 """Tables of triples, with or without labels and a header. A `retract` column makes rows remove facts."""
 
-import math
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -10,8 +7,9 @@ from functools import cache
 from medkg.files.documents import Document, Row
 from medkg.files.tables import Entry, Table, find_table, header_key
 from medkg.graph.schema import ALIAS, LABELS, RELATIONS, UNTYPED, EdgeKey
-from medkg.loaders.columns import properties_of, reserved_columns, standard_label
+from medkg.loaders.columns import left_out, name_fault, properties_of, standard_label
 from medkg.loaders.records import Edge, Hints, Record, Retraction, Skip
+from medkg.text.numbers import read_number
 from medkg.text.truth import yes_or_no
 
 _HEADS = ("h", "subject", "source", "from", "start", "src", "entity1", "头实体", "实体1", "主语", "主体", "起点", "头")
@@ -28,14 +26,14 @@ def _spellings(end: str, names: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 _COLUMNS = {
-    **_spellings("head", _HEADS),
-    **_spellings("tail", _TAILS),
+    **_spellings("head", (*_HEADS, "node1")),
+    **_spellings("tail", (*_TAILS, "node2")),
     "relation": [*_RELATIONS, "type"],
-    "retract": ["retracted", "撤回"],
+    "retract": ["retracted", "remove", "delete", "撤回", "是否撤回", "删除", "是否删除"],
 }
 _TRIPLE = ("head", "relation", "tail")
 _BARE_LAYOUTS: dict[int, list[tuple[str, ...]]] = {
-    3: [_TRIPLE],
+    3: [_TRIPLE, ("head", "tail", "relation"), ("relation", "head", "tail")],
     5: [
         ("head_type", "head", "relation", "tail_type", "tail"),
         ("head", "head_type", "relation", "tail", "tail_type"),
@@ -51,14 +49,17 @@ def read(document: Document, hints: Hints) -> Iterator[Record] | None:
 
 def read_bare(document: Document, hints: Hints) -> Iterator[Record] | None:
     """Three or five columns with no header. This is the last format tried, since so much looks like it."""
-    widths = Counter(width for row in document.rows[:100] if (width := _width(row)) > 1)
+    widths = Counter(width for row in document.top if (width := _width(row)) > 1)
     width = max(widths, key=lambda width: (widths[width], width in _BARE_LAYOUTS), default=0)
-    if width not in _BARE_LAYOUTS or (document.values and isinstance(document.values[0][1], dict)):
+    if width not in _BARE_LAYOUTS or document.objects() is not None:
         return None
     start = next(at for at, row in enumerate(document.rows) if _width(row) > 1)
     full = [row.cells for row in document.rows[start : start + 1000] if _width(row) == width]
 
     def fit(layout: tuple[str, ...]) -> tuple[int, int]:
+        if width == 3:
+            known = sum(str(cells[layout.index("relation")]).upper() in RELATIONS for cells in full)
+            return 2 * known > len(full), layout == _TRIPLE
         labels = [str(cells[at]) for cells in full for at, field in enumerate(layout) if field.endswith("_type")]
         return sum(standard_label(label) in LABELS for label in labels), -len(set(labels))
 
@@ -67,12 +68,14 @@ def read_bare(document: Document, hints: Hints) -> Iterator[Record] | None:
     # A relation column is words, and repeats itself.
     if 2 * sum(any(map(str.isalpha, name)) for name in relations) <= len(full) or len(set(relations)) > 500:
         return None
-    if rivals and fit(rivals[0]) == fit(layout):
+    # Nor is it the most varied column by far, as the tails are where the relation comes last.
+    misplaced = width == 3 and len(set(relations)) > 10 * len({str(cells[2]) for cells in full})
+    if misplaced or fit(rivals[0]) == fit(layout):
         raise document.error(
             document.rows[start].line, f"cannot tell the columns apart; add a header: {','.join(layout)}"
         )
     start += _is_header(document, document.rows[start], layout)
-    table = Table(document, document.rows[start:], {field: at for at, field in enumerate(layout)}, {})
+    table = Table(document, start, {field: at for at, field in enumerate(layout)})
     return _records(table, hints, titles=document.rows[:start])
 
 
@@ -97,42 +100,44 @@ def _width(row: Row) -> int:
 def _records(table: Table, hints: Hints, titles: list[Row] | None = None) -> Iterator[Record]:
     for line, cells in titles or ():
         yield Skip(line, "row", "read as a title or header", str(cells[0]))
-    yield from reserved_columns(table)
     entries = list(table.entries())
     key_of = _typing(entries, hints)
     for entry in entries:
-        if absent := [field for field in _TRIPLE if not isinstance(entry.fields.get(field), str)]:
-            raise table.document.error(entry.line, f"expected one {absent[0]} in this row")
-        if empty := [field for field in _TRIPLE if not entry.fields[field]]:
-            yield Skip(entry.line, "row", f"the {empty[0]} is empty", " ".join(map(entry.text, _TRIPLE)).strip())
+        if fault := _fault(table, entry):
+            yield Skip(entry.line, "row", fault, " ".join(map(entry.text, _TRIPLE)).strip())
         elif hints.format == "retractions" or _retracts(table, entry):
             key = key_of(entry)
             alias = key._replace(relation=ALIAS, tail_label="")
             yield Retraction(entry.line, alias if key.relation.upper() == ALIAS else key)
         else:
             yield Edge(entry.line, key_of(entry), _properties(table, entry) if entry.others else None)
+    yield from left_out(table)
+
+
+def _fault(table: Table, entry: Entry) -> str | None:
+    fault = None
+    for field in _TRIPLE:
+        if not isinstance(cell := entry.fields.get(field), str):
+            raise table.error(entry.line, f"expected one {field} in this row")
+        fault = fault or name_fault(cell, field)
+    return fault
 
 
 def _retracts(table: Table, entry: Entry) -> bool:
     mark = entry.text("retract").lower()
-    if (retracts := {"": False, "x": True, "撤回": True}.get(mark, yes_or_no(mark))) is None:
-        raise table.document.error(entry.line, f"retract must be yes or no, and is {mark!r}")
+    if mark in ("", "x", "撤回", "删除"):
+        return bool(mark)
+    # A cross ticks a box for some, and says no for others.
+    if mark in "×✗✘" or (retracts := yes_or_no(mark)) is None:
+        raise table.error(entry.line, f"retract must be yes or no, and is {mark!r}")
     return retracts
 
 
 def _properties(table: Table, entry: Entry) -> dict[str, object]:
     properties = properties_of(entry)
     if "weight" in properties:
-        try:
-            # 0,5 is a half; 1,500 could be either of two numbers.
-            written = re.sub(
-                r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", unicodedata.normalize("NFKC", properties["weight"])
-            )
-            if not math.isfinite(weight := float(written)):
-                raise ValueError
-        except (TypeError, ValueError):
-            cause = f"weight must be a number such as 0.5, and is {properties['weight']!r}"
-            raise table.document.error(entry.line, cause) from None
+        if (weight := read_number(str(properties["weight"]))) is None:
+            raise table.error(entry.line, f"weight must be a number such as 0.5, and is {properties['weight']!r}")
         properties["weight"] = weight
     return properties
 

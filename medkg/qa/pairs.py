@@ -1,17 +1,16 @@
 """Files of questions with their answers, or with candidates to rank."""
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import orjson
 
 from medkg.errors import InputError
-from medkg.files.documents import Cell, to_cell
-from medkg.files.tables import Entry, Spellings, Table, read_table
+from medkg.files.cells import list_in, tidy, to_cell
+from medkg.files.source import Source
+from medkg.files.tables import Entry, Table, read_table
 from medkg.graph.linker import check_text
 from medkg.graph.snapshot import Ids
 from medkg.text.truth import yes_or_no
@@ -46,13 +45,14 @@ class Pairs:
     """Rows left out, by reason."""
 
 
-def read_pairs(path: Path, columns: Mapping[str, str] | None = None) -> Pairs:
+def read_pairs(path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> Pairs:
     """The right pairs of a table. A title is put before its question."""
-    table, read = _table(path, _PAIR, "answer", columns), Pairs()
+    table, read = read_table(Source(path, encoding), _PAIR, ["question", "answer"], columns), Pairs()
     positions: dict[Pair, int] = {}
     position_of_row: dict[int, int] = {}
-    for row, entry in enumerate(table.entries()):
-        pair = Pair(_question(entry), entry.text("answer"))
+    entries = list(table.entries())
+    for row, entry in enumerate(entries):
+        pair = Pair(_question(entry), _text(entry, "answer"))
         if not (reason := _fault(pair, table, entry)):
             reason = "repeated" if pair in positions else ""
             position_of_row[row] = positions.setdefault(pair, len(positions))
@@ -60,23 +60,25 @@ def read_pairs(path: Path, columns: Mapping[str, str] | None = None) -> Pairs:
             read.skipped[reason] = read.skipped.get(reason, 0) + 1
         else:
             read.pairs.append(pair)
-            read.negatives.append(_row_numbers(table, entry))
+            read.negatives.append(_row_numbers(table, entry, len(entries)))
     if not read.pairs:
         raise InputError(f"{path}: no usable rows ({', '.join(f'{n:,} {why}' for why, n in read.skipped.items())})")
     read.negatives = [[position_of_row[row] for row in rows if row in position_of_row] for rows in read.negatives]
     return read
 
 
-def read_candidates(path: Path, columns: Mapping[str, str] | None = None) -> Iterator[tuple[str, list[str]]]:
+def read_candidates(
+    path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Iterator[tuple[str, list[str]]]:
     """Each row's question and candidates."""
     spellings = _QUESTION | {"candidates": ["answers", "options", "候选", "候选答案"]}
-    table = _table(path, spellings, "candidates", columns)
+    table = read_table(Source(path, encoding), spellings, ["question", "candidates"], columns)
     for entry in table.entries():
         question, candidates = _question(entry), _listed(table, entry, "candidates")
         try:
             check_candidates(question, candidates)
         except InputError as error:
-            raise table.document.error(entry.line, str(error)) from None
+            raise table.error(entry.line, str(error)) from None
         yield question, candidates
 
 
@@ -137,16 +139,12 @@ def check_candidates(question: str, candidates: Sequence[str]) -> None:
         check_text(candidate, MAX_ANSWER_CHARACTERS)
 
 
-def _table(path: Path, spellings: Spellings, beside: str, columns: Mapping[str, str] | None) -> Table:
-    """An optional field that `columns` gives no header is not read."""
-    if unknown := (columns or {}).keys() - spellings.keys():
-        raise InputError(f"there is no field {min(unknown)!r}; choose from {', '.join(spellings)}")
-    wanted = {name: headers for name, headers in spellings.items() if (columns or {}).get(name) != ""}
-    return read_table(path, wanted, ["question", beside], columns, blanks=True)
+def _text(entry: Entry, name: str) -> str:
+    return tidy(entry.text(name)).strip()
 
 
 def _question(entry: Entry) -> str:
-    title, body = entry.text("title"), entry.text("question")
+    title, body = _text(entry, "title"), _text(entry, "question")
     return title if body in _NO_TEXT else body if title in body else f"{title} {body}"
 
 
@@ -158,25 +156,23 @@ def _fault(pair: Pair, table: Table, entry: Entry) -> str:
         return f"over {MAX_QUESTION_CHARACTERS:,} characters in the question or {MAX_ANSWER_CHARACTERS:,} in the answer"
     if "label" not in table.fields:
         return ""
-    if (right := yes_or_no(label := entry.text("label"))) is None:
+    if (right := yes_or_no(label := _text(entry, "label"))) is None:
         cause = f"the label must be 1 or 0, or yes or no, and is {repr(label[:40]) if label else 'empty'}"
-        raise table.document.error(entry.line, f"{cause}; if the column means something else, pass --column label=")
+        raise table.error(entry.line, f"{cause}; if the column means something else, pass --column label=")
     return "" if right else "labelled as wrong"
 
 
 def _listed(table: Table, entry: Entry, name: str) -> list[str]:
-    """A list, or a cell that holds one as JSON."""
-    cell: Cell = entry.fields.get(name, "")
-    if isinstance(cell, list) or not cell:
-        return list(cell)
-    with contextlib.suppress(orjson.JSONDecodeError):
-        if isinstance(items := orjson.loads(cell), list):
-            return list(to_cell(items, blanks=True))
-    raise table.document.error(entry.line, f'{name} must be a list, such as ["first", "second"]')
+    """A list, or a cell that holds one."""
+    if (items := list_in(entry.fields.get(name))) is not None:
+        return list(to_cell(items, blanks=True))
+    if not _text(entry, name):
+        return []
+    raise table.error(entry.line, f'{name} must be a list, such as ["first", "second"]')
 
 
-def _row_numbers(table: Table, entry: Entry) -> list[int]:
+def _row_numbers(table: Table, entry: Entry, count: int) -> list[int]:
     rows = _listed(table, entry, "negatives")
-    if not all(row.isdecimal() and int(row) < len(table.rows) for row in rows):
-        raise table.document.error(entry.line, "negatives must be row numbers of this file, from 0")
+    if not all(row.isdecimal() and int(row) < count for row in rows):
+        raise table.error(entry.line, "negatives must be row numbers of this file, from 0")
     return list(map(int, rows))

@@ -14,10 +14,10 @@ CONVENTIONS = {
 
 _DIGITS = {c: value for row in ("零一二三四五六七八九", "〇壹贰叁肆伍陆柒捌玖") for value, c in enumerate(row)}
 _TENS = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000}
-_POINT = r"(?:[.·。]|,(?=\d{1,2}\s?[g克]))"
+_POINT = r"(?:[.·。]|,(?=\d{1,2}\s?(?:[mk]?g|[毫千]?克)))"
 # A scanner reads 0 as O and 1 as l, and passing over the letter would make 9 g of O.9克 and 5 g of l5克.
 _SCANNED = r"(?<![a-z])[\dlo]{1,3}(?:\.\d+)?(?=克|g(?![a-z]))"
-_ARABIC = rf"(?:{_SCANNED}|\d{{1,3}},\d{{3}}(?=\s?(?:m?g|克))|\d+/[1-9]\d?|\d*\.\d+|\d+(?:{_POINT}\d+)?)"
+_ARABIC = rf"(?:{_SCANNED}|\d{{1,3}},\d{{3}}(?=\s?(?:m?g|毫?克))|\d+/[1-9]\d?|\d*\.\d+|\d+(?:{_POINT}\d+)?)"
 _CHINESE = rf"(?:(?:(?!千克)[{''.join(_DIGITS)}{''.join(_TENS)}廿卅]){{1,8}}(?:点[{''.join(_DIGITS)}]{{1,3}})?|半|两)"
 _UNIT = (
     "(?:[mk]?g(?![a-z])|ml(?![a-z])|[毫千]?克|公斤|毫升|[方寸]*寸匕|钱匕|分(?!钟)|[斤两钱厘铢升合斗]"
@@ -67,7 +67,8 @@ def _number(text: str) -> float:
         above, below = text.split("/")
         return float(above) / float(below)
     if re.match(r"[\dlo.]", text):
-        return float(re.sub("[,·。]", ".", re.sub(r",(?=\d{3})", "", text)).replace("o", "0").replace("l", "1"))
+        digits = text.replace("o", "0").replace("l", "1")
+        return float(re.sub("[,·。]", ".", re.sub(r"(?<!^0),(?=\d{3})", "", digits)))
     whole, _, fraction = text.replace("廿", "二十").replace("卅", "三十").partition("点")
     total = digit = 0
     for character in whole:

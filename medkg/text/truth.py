@@ -1,13 +1,13 @@
 """Yes and no, as people write them in a table."""
 
-import re
-
 from medkg.text.folding import fold
+from medkg.text.numbers import read_number
 
-_WORDS = dict.fromkeys(["1", "yes", "y", "true", "t", "是", "对", "正确"], True)
-_WORDS |= dict.fromkeys(["0", "no", "n", "false", "f", "否", "错", "错误"], False)
+_WORDS = dict.fromkeys(["yes", "y", "true", "t", "是", "是的", "对", "正确", "真", "√", "✓", "✔"], True)
+_WORDS |= dict.fromkeys(["no", "n", "false", "f", "否", "不是", "错", "错误", "假", "×", "✗", "✘"], False)
 
 
 def yes_or_no(written: str) -> bool | None:
     """None for anything else."""
-    return _WORDS.get(re.sub(r"[.,]0+$", "", fold(written).strip()))
+    number = read_number(written)
+    return bool(number) if number in (0, 1) else _WORDS.get(fold(written).strip().rstrip(".。"))

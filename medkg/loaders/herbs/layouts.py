@@ -9,12 +9,15 @@ from typing import Any
 import orjson
 
 from medkg.errors import InputError
-from medkg.files.documents import Cell, Document, Row, read_documents
-from medkg.files.tables import Entry, Table, find_table, header_key
+from medkg.files.cells import is_remark, unpacked
+from medkg.files.documents import Cell, DelimitedDocument, Document, Row, read_documents
+from medkg.files.headers import check_fields, header_key
+from medkg.files.tables import MAX_TITLE_ROWS, Entry, Table, find_table, table_under
 from medkg.loaders.herbs.core import core
 from medkg.text.doses import DOSE
 from medkg.text.folding import fold
 from medkg.text.herb_names import Known, first_name
+from medkg.text.numbers import check_id, read_number
 from medkg.text.prescriptions import Prescription, parse
 
 _ABOUT = {
@@ -58,7 +61,10 @@ _ONE = {
 }
 _NUMBERED = re.compile(r"(?:(中药|药物|药材|药名|药品|药味|饮片|药|herb|drug)(?:名|名称)?|(剂量|用量|dose))\d+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_EXPORTED = re.compile(r"\d+(?:\.\d+)?e[+-]?0?\d|\d{1,3}(?: \d{3})+")
+_PLAIN = re.compile(r"\d*\.?\d+")
+_FIGURES = re.compile(r"([\d., '’]*\d(?:e[+-]?0?\d)?) ?([mk]?g|[毫千]?克|)")
+# What a spreadsheet makes of a range such as 6-9.
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/]\d\d?[-/]\d|\d+月|\d+-[a-z]{3}")
 _DOSE_CELL = re.compile(rf"各?{DOSE}(?![\w.,])|各?{DOSE}[^\x00-\x7f]")
 _SAMPLE = 30
 MAX_HERBS = 150
@@ -102,10 +108,11 @@ def entry_of(herb: str | Mapping[str, Any]) -> str:
     )
 
 
-def read_prescriptions(path: Path, columns: Mapping[str, str] | None = None) -> list[Written]:
-    if unknown := (columns or {}).keys() - (fields := _ABOUT | _WHOLE | _ONE).keys():
-        raise InputError(f"there is no field {min(unknown)!r}; choose from {', '.join(fields)}")
-    found = [rows for sheet in read_documents(path) if (rows := find_prescriptions(sheet, columns or {}))]
+def read_prescriptions(
+    path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None
+) -> list[Written]:
+    check_fields(columns, _ABOUT | _WHOLE | _ONE)
+    found = [rows for sheet in read_documents(path, encoding) if (rows := find_prescriptions(sheet, columns or {}))]
     if len(found) > 1:
         raise InputError(f"{path}: several sheets hold prescriptions; save the one that is meant on its own")
     if not found:
@@ -127,15 +134,11 @@ def find_prescriptions(document: Document, columns: Mapping[str, str], *, lines:
     if not named and (spread := _spread(document, columns)):
         return spread
     for required in named or ("herb", "herbs", "text"):
-        if table := find_table(document, spellings, [required, *columns], columns):
+        if table := find_table(document, spellings, [required, *columns], columns, prose=True):
             one_a_row = required == "herb" and (named or "dose" in table.fields or not _WHOLE.keys() & table.fields)
             if one_a_row:
                 return _grouped(table)
-            rows = {entry.line: _whole(table, entry, named) for entry in table.entries()}
-            # An empty JSON record is no row of the table, but its review must keep the others in their places.
-            return [
-                rows.get(line) or Written(line, "") for line, value in document.values if isinstance(value, dict)
-            ] or [*rows.values()]
+            return [_whole(table, entry, named) for entry in table.entries()]
     return None if columns else _headless(document, lines)
 
 
@@ -149,23 +152,27 @@ def _about(entry: Entry) -> dict[str, str]:
 
 def _entry(name: str, dose: str, unit: str = "", note: str = "") -> str:
     """Cells as text. A dose cell that holds no dose is marked as a title, which the parser reports as unread."""
-    if _EXPORTED.fullmatch(folded := fold(dose)):
-        dose = format(float(folded.replace(" ", "")), "f").rstrip("0").rstrip(".")
+    if not dose.isdecimal() and (found := _FIGURES.fullmatch(folded := fold(dose))):
+        number = read_number(found[1])
+        if number is None or _DATE.match(folded):
+            return _entry(name, f"《{dose}》", "", note)
+        if not _PLAIN.fullmatch(found[1]):
+            dose = format(number, "f").rstrip("0").rstrip(".") + found[2]
     if _NUMBER.fullmatch(fold(dose)):
         dose += unit or "g"
     elif dose and not dose.endswith(unit):
         dose += unit
-    if dose and not _DOSE_CELL.match(fold(dose)):
-        dose = f"《{dose}》"
+    if dose and (not _DOSE_CELL.match(folded := fold(dose)) or _DATE.match(folded)):
+        dose = f"《{dose.strip('《》')}》"
     return f"{name} {dose}".strip() + (f"({re.sub('[()（）]', ' ', note)})" if note else "")
 
 
 def _whole(table: Table, entry: Entry, named: Sequence[str]) -> Written:
-    cell = next((cell for field in named or _WHOLE if (cell := entry.fields.get(field))), "")
+    cell = unpacked(next((cell for field in named or _WHOLE if (cell := entry.fields.get(field))), ""))
     try:
         herbs = cell if isinstance(cell, str) else [entry_of(orjson.loads(e) if e[0] == "{" else e) for e in cell]
     except orjson.JSONDecodeError:
-        raise table.document.error(entry.line, "a herb is neither a name nor a JSON object") from None
+        raise table.error(entry.line, "a herb is neither a name nor a JSON object") from None
     return Written(entry.line, herbs, _about(entry))
 
 
@@ -178,16 +185,21 @@ def _grouped(table: Table) -> list[Written]:
     key = next((field for field in ("rx_id", "id", "formula", "text") if field in table.fields), "")
     if not key and (others := [header for header in table.others if header_key(header) not in ("序号", "no")]):
         cause = f"nothing tells the prescriptions apart; name the column that does, as in --column id={others[0]}"
-        raise table.document.error(entries[0].line if entries else 1, cause)
+        raise table.error(entries[0].line if entries else 1, cause)
     groups: dict[str, list[Entry]] = {}
     current = ""
     for entry in entries:
         groups.setdefault(current := entry.text(key).removesuffix(".0") or current, []).append(entry)
+    for name, rows in groups.items():
+        try:
+            check_id(name)
+        except InputError as error:
+            raise table.error(rows[0].line, str(error)) from None
     if len(groups) == len(entries) > 2:
         cause = (
             "every row has another id, so no two herbs would be compared; name the right column with --column id=..."
         )
-        raise table.document.error(entries[0].line, cause)
+        raise table.error(entries[0].line, cause)
     return [
         Written(
             rows[0].line,
@@ -200,14 +212,13 @@ def _grouped(table: Table) -> list[Written]:
 
 def _spread(document: Document, columns: Mapping[str, str]) -> list[Written] | None:
     """A herb a column: under 中药1, 中药2 and so on, or as doses under the herbs' own names."""
-    for at, (_, header) in enumerate(document.rows[:20]):
+    for at, (_, header) in enumerate(document.top[:MAX_TITLE_ROWS]):
         numbered = {str(cell): found for cell in header if (found := _NUMBERED.fullmatch(header_key(cell)))}
-        below = [cell for row in document.rows[at + 1 : at + 2] for cell in row.cells if cell]
+        below = [cell for row in document.top[at + 1 : at + 2] for cell in row.cells if cell]
         figures = len(header) > 3 and 2 * sum(bool(_NUMBER.match(str(cell))) for cell in below) > len(below)
         by_name = figures and 2 * sum(core().knows(fold(str(cell))) for cell in header) > len(header)
         if len(numbered) > 1 or by_name:
-            rest = Document(document.name, document.unit, grid=document.rows[at:])
-            entries = list(table.entries()) if (table := find_table(rest, _ABOUT, [], columns)) else []
+            entries = list(table_under(document, at, _ABOUT, (), columns).entries())
             if by_name:
                 return _under_names(entries)
             cells = (cell for entry in entries[:_SAMPLE] for cell in entry.others.items() if cell[0] not in numbered)
@@ -239,8 +250,11 @@ def _under_names(entries: list[Entry]) -> list[Written]:
 
 def _headless(document: Document, lines: bool) -> list[Written] | None:
     """A prescription a line, perhaps after its symptoms and a tab; or one prescription, a herb a line."""
-    rows = document.rows
-    if "\t" in document.text and all(len(row.cells) <= 2 for row in rows) and _after_symptoms(rows[:_SAMPLE]):
+    if document.objects() is not None:
+        return None
+    rows = [row for row in document.rows if not is_remark(row.cells) or _has_herb(row.cells)]
+    tabbed = isinstance(document, DelimitedDocument) and document.separator == "\t"
+    if tabbed and all(len(row.cells) <= 2 for row in rows) and _after_symptoms(rows[:_SAMPLE]):
         return [_tabbed(line, str(first), "".join(map(str, herbs))) for line, (first, *herbs) in rows]
     if not (lines and rows and any(_has_herb(row.cells) for row in rows[: 1 if len(rows[0].cells) > 1 else 2])):
         return None

@@ -1,6 +1,5 @@
 """The properties that make a herb's rules, and the words in which people give them."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,9 +8,11 @@ from medkg.graph.provenance import as_texts
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.loaders.records import split_aliases
 from medkg.text.folding import fold
+from medkg.text.numbers import read_number
 
 HERB = "Herb"
 NONE = "none"
+_NOTHING = (NONE, "no", "无", "否", "否认", "没有")
 Terms = Mapping[str, str]
 """Each term, with its other spellings between spaces."""
 
@@ -63,16 +64,13 @@ def term(written: object, terms: Terms, what: str) -> str:
 def listed(value: object) -> list[str]:
     """The entries of a list, or of a text that holds one. "none" is the empty list."""
     entries = [entry for text in as_texts(value) for entry in split_aliases(text)]
-    return [entry for entry in entries if fold(entry) not in (NONE, "无")]
+    return [entry for entry in entries if fold(entry) not in _NOTHING]
 
 
 def _grams(written: object) -> float:
-    try:
-        grams = float(fold(str(written)).rstrip("g克").replace(",", "."))
-    except ValueError:
-        grams = math.nan
-    if not 0 < grams < math.inf:
-        raise InputError(f"a dose must be a number of grams above 0, and is {written!r}")
+    grams = read_number(fold(str(written)).rstrip("g克"))
+    if grams is None or grams <= 0:
+        raise InputError(f"a dose must be a number of grams above 0, such as 1.5, and is {written!r}")
     return grams
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from medkg.files.documents import Cell, Document
 from medkg.files.tables import Table, find_table
 from medkg.graph.schema import NodeKey
+from medkg.loaders.columns import left_out
 from medkg.loaders.lexicons.terms import JUNK, is_junk, term
 from medkg.loaders.records import Hints, Node, Record, Skip, split_aliases
 from medkg.text.english import is_ordinary_word
@@ -47,6 +48,7 @@ def _records(table: Table) -> Iterator[Record]:
             else:
                 aliases.append(brand)
         yield Node(entry.line, NodeKey("Drug", generic), aliases)
+    yield from left_out(table)
 
 
 def _brands(cell: Cell) -> list[str]:

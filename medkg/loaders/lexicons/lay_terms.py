@@ -16,17 +16,19 @@ _LEAST_LETTERS = 4
 
 
 def read(document: Document, hints: Hints) -> Iterator[Record] | None:
-    start = next((at for at, row in enumerate(document.grid[:_NOTES_ROWS]) if _is_entry(row)), None)
-    rows = document.grid[start:] if start is not None else []
+    top = () if document.values else document.top[:_NOTES_ROWS]
+    start = next((at for at, row in enumerate(top) if _is_entry(row)), None)
+    rows = document.rows[start:] if start is not None else []
+    last = {next(str(cell) for cell in reversed(row.cells) if cell).upper() for row in rows[:100] if _is_entry(row)}
     # Triples between UMLS ids also have three columns, but never so few values in the last.
-    if not rows or any(_CONCEPT.fullmatch(str(row.cells[-1])) for row in rows[:100]):
+    if not rows or any(map(_CONCEPT.fullmatch, last)):
         return None
-    known = hints.format or {str(row.cells[-1]) for row in rows[:100]} <= {"SIDER", "CHV", "COSTART", "DIEGO_Lab"}
+    known = hints.format or last <= {"SIDER", "CHV", "COSTART", "DIEGO_LAB"}
     return _records(rows) if known else None
 
 
 def _is_entry(row: Row) -> bool:
-    return len(row.cells) in (2, 3) and _CONCEPT.fullmatch(str(row.cells[0])) is not None
+    return len(row.cells) > 1 and not any(row.cells[3:]) and _CONCEPT.fullmatch(str(row.cells[0])) is not None
 
 
 def _records(rows: list[Row]) -> Iterator[Record]:

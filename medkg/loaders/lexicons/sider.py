@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from medkg.errors import InputError
+from medkg.files.cells import is_remark
 from medkg.files.documents import Document, Row, read_documents
+from medkg.files.tables import MAX_TITLE_ROWS
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.loaders.lexicons.terms import JUNK, is_junk, term
 from medkg.loaders.records import Edge, Hints, Node, Record, Skip
 
-_COMPOUND = re.compile(r"CID[01ms]\d{8}")
+_COMPOUND = re.compile(r"CID[01ms]\d{8}", re.IGNORECASE)
 _ATC = re.compile(r"[A-Z]\d\d([A-Z]{1,2}|[A-Z]{2}\d\d)?")
 _CONCEPT = re.compile(r"C\d{7}")
 _NAMES_FILE = "drug_names*"
@@ -31,10 +33,9 @@ class _Fact(NamedTuple):
 
 
 def read(document: Document, hints: Hints) -> Iterator[Record] | None:
-    rows = document.grid
-    if not rows or not _COMPOUND.fullmatch(str(rows[0].cells[0])):
+    if (row := _first_row(document)) is None:
         return None
-    first = [str(cell) for cell in rows[0].cells]
+    first = [str(cell) for cell in row.cells]
     if len(first) == 2:
         return _classes(document) if _ATC.fullmatch(first[1]) else _drugs(document)
     # The table of frequencies has ten columns, and ends like that of side effects.
@@ -57,7 +58,7 @@ def _classes(document: Document) -> Iterator[Record]:
         else:
             yield Skip(line, "row", "its drug has no usable name", str(compound))
     for name, group in codes.items():
-        yield Node(document.grid[0].line, NodeKey("Drug", name), properties={"atc": sorted(group)})
+        yield Node(document.top[0].line, NodeKey("Drug", name), properties={"atc": sorted(group)})
 
 
 def _edges(document: Document, label: str) -> Iterator[Record]:
@@ -112,12 +113,22 @@ def _conditions(facts: list[_Fact], label: str) -> Iterator[Node]:
         yield Node(line, NodeKey(label, name), sorted(aliases[name]), {"umls": sorted(concepts[name])})
 
 
+def _first_row(document: Document) -> Row | None:
+    """The first under any titles, without the empty cells that a spreadsheet leaves at its end."""
+    rows = () if document.values else document.top[:MAX_TITLE_ROWS]
+    row = next((row for row in rows if _COMPOUND.fullmatch(str(row.cells[0]))), None)
+    return row and Row(row.line, row.cells[: max(at for at, cell in enumerate(row.cells, 1) if cell)])
+
+
 def _full_rows(document: Document) -> Iterator[Row]:
-    width = len(document.grid[0].cells)
-    for row in document.grid:
-        if len(row.cells) != width:
-            raise document.error(row.line, f"{len(row.cells)} cells where the table has {width} columns")
-        yield row
+    if (first := _first_row(document)) is None:
+        raise InputError(f"{document.name}: no row begins with a compound id, as SIDER's do")
+    width = len(first.cells)
+    for line, cells in document.rows:
+        if line >= first.line and not is_remark(cells):
+            if len(cells) < width or any(cells[width:]):
+                raise document.error(line, f"{len(cells)} cells where the table has {width} columns")
+            yield Row(line, cells[:width])
 
 
 def _drug_names(document: Document) -> dict[str, str]:
@@ -125,5 +136,5 @@ def _drug_names(document: Document) -> dict[str, str]:
     file = min(Path(document.name).parent.glob(_NAMES_FILE), default=None)
     if file is None:
         raise InputError(f"{document.name}: SIDER's drug_names.tsv must be in the same folder, to name the drugs")
-    rows = _full_rows(names) if (names := read_documents(file)[0]).grid else ()
+    rows = _full_rows(read_documents(file)[0])
     return {str(cells[0]): name for _, cells in rows if not is_junk(name := term(cells[-1]))}

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medkg.errors import InputError
-from medkg.files.streaming import Record, Rows
-from medkg.tasks.social.corpus import rows_or_lines
+from medkg.files import cells
+from medkg.files.documents import Document, is_text
+from medkg.files.source import LineError, Source
+from medkg.files.tables import Table, read_table
+from medkg.tasks.social.corpus import table_or_lines
 from medkg.tasks.social.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label
+from medkg.text.numbers import check_id
 
 _COLUMNS = {
     "text": TEXT_HEADERS,
@@ -37,17 +41,21 @@ def read_posts(
 ) -> Iterator[Row]:
     """Labels are required, ignored or, for None, read if the file has them. A folder stands for the tables in it."""
     for path in [file for given in paths for file in _files(given)]:
-        rows = Rows(path, _COLUMNS, ["text", "label"] if labels else ["text"], columns, encoding)
-        for record in _ade(rows, distinct=bool(labels)) or (rows if labels else rows_or_lines(rows)):
-            text, label = record.text("text"), None
-            if text.strip() and (labels or (labels is None and "label" in record.fields)):
-                try:
-                    label = parse_label(record.text("label"))
-                except InputError as error:
-                    raise rows.error(record.line, str(error)) from None
-            yield Row(
-                text, label, record.text("author").strip() or None, record.text("id").strip() or None, record.line
-            )
+        source = Source(path, encoding)
+        table = _ade(source, distinct=bool(labels)) or (
+            read_table(source, _COLUMNS, ["text", "label"], columns, any_size=True)
+            if labels
+            else table_or_lines(source, _COLUMNS, columns)
+        )
+        for entry in table.entries():
+            text = entry.text("text")
+            labelled = text.strip() and (labels or (labels is None and "label" in entry.fields))
+            try:
+                label = parse_label(entry.text("label")) if labelled else None
+                author = check_id(entry.text("author").strip())
+            except InputError as error:
+                raise table.error(entry.line, str(error)) from None
+            yield Row(text, label, author or None, entry.text("id").strip() or None, entry.line)
 
 
 def _files(path: Path) -> list[Path]:
@@ -62,20 +70,20 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _ade(rows: Rows, *, distinct: bool) -> Iterator[Record] | None:
+def _ade(source: Source, *, distinct: bool) -> Table | None:
     """DRUG-AE.rel has a row for each relation, so a sentence may stand several times."""
-    first = next(filter(str.strip, rows.lines()), "").strip() if rows.is_text else ""
+    first = next(iter(source.sample.strip().splitlines()), "").strip() if is_text(source) else ""
     if (layout := next((layout for layout in _ADE_ROWS if layout[0].fullmatch(first)), None)) is None:
         return None
 
-    def records() -> Iterator[Record]:
+    def rows() -> Iterator[cells.Row]:
         met: set[str] = set()
-        for number, line in enumerate(rows.lines(), 1):
+        for number, line in enumerate(source.lines(), 1):
             if found := layout[0].fullmatch(line.strip()):
                 if found[2] not in met:
-                    yield Record(number, {"id": found[1], "text": found[2], "label": layout[1]})
+                    yield cells.Row(number, [found[1], found[2], layout[1]])
                 met.update([found[2]] if distinct else [])
             elif line.strip():
-                raise rows.error(number, "not a row of the ADE corpus, as the first is")
+                raise LineError(source.path, number, "not a row of the ADE corpus, as the first is")
 
-    return records()
+    return Table(Document(str(source.path), "line", rows, verbatim=True), 0, {"id": 0, "text": 1, "label": 2})

@@ -1,6 +1,5 @@
 """Timelines from a file of one user a line, or from a flat table of user, time and text in any order."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,14 +7,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from medkg.errors import InputError
-from medkg.files.streaming import Record, Rows
-from medkg.files.tables import match_header
+from medkg.files.cells import list_in
+from medkg.files.headers import match_header
+from medkg.files.source import Source
+from medkg.files.tables import Entry as Record
+from medkg.files.tables import Table, read_table
 from medkg.tasks.depression.timelines import Entry, Timeline
 from medkg.tasks.social.labelled import AUTHOR_HEADERS, LABEL_HEADERS, TEXT_HEADERS, parse_label, person
-from medkg.text.dates import day_orders, parse_time
+from medkg.text.dates import day_orders, parse_time, possible_years
+from medkg.text.numbers import check_id, read_number
 
 _POST = {
     "text": [*TEXT_HEADERS, "posts", "tweets", "timeline"],
@@ -69,6 +70,7 @@ class _Calendar:
     def __init__(self, day_first: bool | None) -> None:
         self._orders = {True, False} if day_first is None else {day_first}
         self._doubt: tuple[int, str] | None = None
+        self._years: set[tuple[int, int] | None] = set() if day_first is None else {None}
 
     def note(self, line: int, time: str) -> None:
         if not time or _RANK.fullmatch(time):
@@ -78,17 +80,23 @@ class _Calendar:
                 raise InputError(f"the time {time!r} has its day and month in the other order than the rest")
             self._orders &= orders
             self._doubt = self._doubt or (line, time)
+            self._years.add(possible_years(time))
         try:
             parse_time(time, self._orders == {True})
         except ValueError:
             raise InputError(f"{time[:40]!r} is not a time; write it like 2024-01-31 18:30") from None
 
     def doubt(self) -> tuple[int, str] | None:
-        if self._doubt is None or len(self._orders) == 1:
+        if self._doubt is None:
             return None
-        return self._doubt[
-            0
-        ], f"{self._doubt[1]!r} could have the day or the month first; pass --day-first or --month-first"
+        line, time = self._doubt
+        firsts, lasts = ({years[at] for years in self._years if years} for at in (0, 1))
+        # Years vary less than days do.
+        if None not in self._years and len(firsts) <= len(lasts):
+            return line, f"{time!r} could have the year first; write it in full, or pass --day-first or --month-first"
+        if len(self._orders) > 1:
+            return line, f"{time!r} could have the day or the month first; pass --day-first or --month-first"
+        return None
 
     def in_order(self, posts: Sequence[Written]) -> list[Entry]:
         """Posts with no time keep their order. A small number is a place in the order, and no date."""
@@ -115,10 +123,11 @@ def read_timelines(
     path: Path, columns: Mapping[str, str] | None, encoding: str | None, day_first: bool | None, *, labels: bool
 ) -> Iterator[Timeline]:
     """Checks the whole file at once, and then gives the users in the order in which they first appear."""
-    rows = Rows(path, _COLUMNS, ["text", "label"] if labels else ["text"], columns, encoding)
+    required = ["text", "label"] if labels else ["text"]
+    table = read_table(Source(path, encoding), _COLUMNS, required, columns, any_size=True)
     users: dict[str, _User] = {}
     calendar = _Calendar(day_first)
-    for record in rows:
+    for record in table.entries():
         try:
             name, posts = _parts(record)
             about = users.setdefault(person(name), _User(name))
@@ -131,24 +140,24 @@ def read_timelines(
             if followers := record.text("followers").strip():
                 about.followers = max(about.followers or 0, _count(followers))
         except InputError as error:
-            raise rows.error(record.line, str(error)) from None
+            raise table.error(record.line, str(error)) from None
     if doubt := calendar.doubt():
-        raise rows.error(*doubt)
+        raise table.error(*doubt)
     if labels and (bare := [about.name for about in users.values() if about.label is None]):
         raise InputError(f"{path}: user {bare[0]!r} has no label")
     return (
         Timeline(about.name, calendar.in_order(posts), about.label, about.followers)
-        for about, posts in _gathered(rows, users)
+        for about, posts in _gathered(table, users)
     )
 
 
-def _gathered(rows: Rows, users: dict[str, _User]) -> Iterator[tuple[_User, list[Written]]]:
+def _gathered(table: Table, users: dict[str, _User]) -> Iterator[tuple[_User, list[Written]]]:
     """One more pass for a file grouped by user. A large shuffled one takes several: no post is ever written to disk."""
     waiting = list(users)[::-1]
     while waiting:
         open_users: dict[str, _Gathering] = {}
         held, full = 0, False
-        for record in rows:
+        for record in table.entries():
             written, posts = _parts(record)
             name = person(written)
             if not full and waiting and name == waiting[-1]:
@@ -164,14 +173,14 @@ def _gathered(rows: Rows, users: dict[str, _User]) -> Iterator[tuple[_User, list
                 held -= users[first].posts
                 yield users[first], open_users.pop(first).posts
         if open_users or (waiting and not full):
-            raise InputError(f"{rows.path}: changed while it was being read")
+            raise InputError(f"{table.document.name}: changed while it was being read")
 
 
 def _parts(record: Record) -> tuple[str, list[Written]]:
-    posts, user = record.fields.get("text"), record.text("user").strip()
-    if isinstance(posts, str) and posts.startswith('[{"') and posts.rstrip().endswith("}]"):
-        posts = _json_list(posts)
-    if isinstance(posts, list):
+    user, written = check_id(record.text("user").strip()), record.fields.get("text")
+    # A post may itself read "[1]", and then is no list of posts.
+    posts = list_in(written) or []
+    if isinstance(written, list) or (posts and all(isinstance(post, str | dict) for post in posts)):
         return user or record.text("id").strip() or f"line {record.line}", _nested(posts)
     if not user:
         raise InputError("the post has no user; name the column with --column user=HEADER")
@@ -179,13 +188,6 @@ def _parts(record: Record) -> tuple[str, list[Written]]:
     if ":" not in record.text("time") or len(record.text("time").strip()) > len("12:00:00 PM"):
         time = record.text("time").strip() or time
     return user, [(text, time)] if (text := record.text("text")).strip() else []
-
-
-def _json_list(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return text
 
 
 def _nested(posts: list[Any]) -> list[Written]:
@@ -217,10 +219,7 @@ def _note(about: _User, posts: list[Written], calendar: _Calendar, line: int) ->
 
 
 def _count(written: str) -> float:
-    try:
-        number = float(re.sub(r"(?<=\d)[,. '\u00a0\u202f](?=\d{3}(?!\d))", "", written))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
+    number = read_number(written, whole=True)
+    if number is None or number < 0:
         raise InputError(f"followers must be a number such as 120, and is {written[:40]!r}")
     return number

@@ -32,7 +32,8 @@ _EXTERNAL = re.compile("(?<![不勿])(?:外[用敷洗搽擦涂]|熏洗|坐浴|�
 _SIGNS = {"decoction": "水煎|煎服|[日天][一1]剂", "pill": "丸", "paste": "膏", "wine": "酒", "powder": "共[研为]|为散"}
 _ONLY_SOME = re.compile("[前后].{1,2}味|另|渣|配合|兼")
 _PROCESS = re.compile("(?P<raw>^生用?$|^生去|[不未][经用]?[炮制炙])|^[蜜酒醋盐姜]?[炙炮制煅熟]")
-_ADULT = 18
+_ADULT, _OLDEST = 18, 130
+_AGE = re.compile(r"[<≤]? ?(\d+(?:[.,]\d+)?) ?(?:(?:周?岁|y).*|(个?月.*|m[a-z]*)|([天日周].*|[dw][a-z]*))?")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Circumstances:
     convention: str | None = None
     daily_grams: float | None = None
     unclear: tuple[str, ...] = ()
-    """What a file says of the patient or the form in words that were not understood."""
+    """What a file says of the patient, the age or the form in words that were not understood."""
 
     @classmethod
     def given(
@@ -81,10 +82,11 @@ class Circumstances:
 
         conditions, allergies = _entries(about.get("patient")), _entries(about.get("allergy"))
         conditions = conditions and tuple(understood(conditions, CONDITIONS))
-        if age := re.match(r"([\d.]*\d)\s*(个?[月天周](?!岁))?", fold(about.get("age", ""))):
-            conditions = (
-                (*(conditions or ()), "child") if age[2] or int(age[1].split(".")[0] or 0) < _ADULT else conditions
-            )
+        if age := about.get("age"):
+            if (years := _years(age)) is None:
+                unclear.append(age)
+            elif years < _ADULT:
+                conditions = (*(conditions or ()), "child")
         form = next(understood(listed(about.get("form"))[:1], FORMS), self.form)
         return replace(
             self,
@@ -169,6 +171,14 @@ def _form(prescription: Prescription) -> str:
     if _is_external(said) and "服" not in unread:
         return "external"
     return next((form for form, sign in _SIGNS.items() if re.search(sign, said)), "decoction")
+
+
+def _years(age: str) -> float | None:
+    """None for what is no age, such as a date of birth."""
+    if (found := _AGE.fullmatch(fold(age).strip())) is None:
+        return None
+    years = float(found[1].replace(",", ".")) / (12 if found[2] else 52 if found[3] else 1)
+    return years - found[0].startswith("<") if years < _OLDEST else None
 
 
 def _entries(written: str | Sequence[str] | None) -> tuple[str, ...] | None:

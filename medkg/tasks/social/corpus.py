@@ -3,22 +3,28 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from medkg.files.streaming import NoHeaderError, Record, Rows
+from medkg.files.documents import Document, Row, is_text
+from medkg.files.headers import Columns, Spellings
+from medkg.files.source import Source
+from medkg.files.tables import NoHeaderError, Table, read_table
 from medkg.tasks.social.labelled import TEXT_HEADERS
 
 
 def read_corpus(path: Path) -> Iterator[str]:
-    return (record.text("text") for record in rows_or_lines(Rows(path, {"text": TEXT_HEADERS}, ["text"])))
+    return (entry.text("text") for entry in table_or_lines(Source(path), {"text": TEXT_HEADERS}).entries())
 
 
-def rows_or_lines(rows: Rows) -> Iterator[Record]:
+def table_or_lines(source: Source, spellings: Spellings, columns: Columns | None = None) -> Table:
     """Only a .txt file with no tabs is taken for bare posts; a table with an unknown header must not be."""
     try:
-        yield from rows
+        return read_table(source, spellings, ["text"], columns, any_size=True)
     except NoHeaderError:
-        bare = ".txt" in map(str.lower, rows.path.suffixes) and rows.is_text
-        if not bare or not any(map(str.strip, rows.lines())) or any("\t" in line for line in rows.lines()):
+        bare = ".txt" in map(str.lower, source.path.suffixes) and is_text(source) and not columns
+        if not bare or not source.sample.strip() or any("\t" in block for block in source.blocks()):
             raise
-        yield from (
-            Record(at, {"text": line.rstrip("\r\n")}) for at, line in enumerate(rows.lines(), 1) if line.strip()
-        )
+
+    def lines() -> Iterator[Row]:
+        return (Row(at, [line.rstrip("\r\n")]) for at, line in enumerate(source.lines(), 1))
+
+    document = Document(str(source.path), "line", lines, verbatim=True)
+    return Table(document, 0, {"text": 0}, required=["text"], prose=True)

@@ -44,7 +44,7 @@ def polarities(sentiwordnet: str | None) -> Polarities:
     """From a SentiWordNet file, where a word's commoner senses weigh more; without one, from VADER."""
     if sentiwordnet is None:
         return {word: (max(v, 0) / _STRONGEST, max(-v, 0) / _STRONGEST) for word, v in valences().items()}
-    from medkg.files.documents import read_bytes
+    from medkg.files.source import read_bytes
 
     senses = defaultdict(list)
     for positive, negative, terms in _SYNSET.findall(read_bytes(Path(sentiwordnet)).decode(errors="replace")):
