@@ -1,14 +1,9 @@
 """`ask` with the default ranker: when it answers, and how fast. Run `python -m benchmarks.ranking default` first."""
 
-import json
-import os
 import shutil
 import statistics
-import subprocess
-import sys
 from pathlib import Path
 
-import httpx
 import numpy as np
 import polars as pl
 
@@ -23,6 +18,7 @@ from medkg.qa.evidence import Connections
 from medkg.qa.pairs import Pair, read_pairs
 from medkg.text.masking import mask_private
 from tests import neo4j_server
+from tests.support import serving
 
 FACT_QUESTION = "百日咳有哪些症状？"
 MATCH = """
@@ -95,31 +91,12 @@ def latency(chosen):
     passes = [1000 * seconds(encoder, [question]) for question in questions][10:]
     report("one encoder pass", median_ms=np.median(passes), p95_ms=np.percentile(passes, 95))
     for served in (workspace, tenfold(chosen, workspace)):
-        command = [
-            sys.executable,
-            "-m",
-            "medkg",
-            "--home",
-            served.home.root,
-            "--graph",
-            "",
-            "serve",
-            "--port=0",
-            "--json",
-        ]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | {"MEDKG_TOKEN": "benchmark"}) as server:
-            try:
-                url = json.loads(server.stdout.readline())["url"]
-                with httpx.Client(
-                    base_url=url, headers={"Authorization": "Bearer benchmark"}, timeout=120, trust_env=False
-                ) as client:
+        with serving("--home", served.home.root, "--graph", "") as client:
 
-                    def ask(question):
-                        client.post("/v1/ask", json={"question": question}).raise_for_status()
+            def ask(question):
+                client.post("/v1/ask", json={"question": question}).raise_for_status()
 
-                    times = [1000 * seconds(ask, question) for question in questions][10:]
-            finally:
-                server.terminate()
+            times = [1000 * seconds(ask, question) for question in questions][10:]
         count = sum(served.qa.sources().values())
         report("POST /v1/ask", answers=count, median_ms=np.median(times), p95_ms=np.percentile(times, 95))
 

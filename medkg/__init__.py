@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from medkg.errors import InputError, MedkgError, StoreError, StoreUnavailableError
+from medkg.errors import InputError, MedkgError, NotTrainedError, StoreError, StoreUnavailableError
 
 if TYPE_CHECKING:
     from medkg.workspace import Workspace
 
-__all__ = ["InputError", "MedkgError", "StoreError", "StoreUnavailableError", "Workspace"]
+__all__ = ["InputError", "MedkgError", "NotTrainedError", "StoreError", "StoreUnavailableError", "Workspace"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,9 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pytest
 
@@ -64,6 +66,23 @@ def cli(*arguments, ok=True, cwd=None, **environment):
     assert (done.returncode == 0) == ok, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+@contextmanager
+def serving(*arguments, **environment):
+    """A client of `medkg serve`, with the `process` and what it printed as `started`."""
+    process = subprocess.Popen(
+        command("serve", "--port", 0, "--json", *arguments), stdout=subprocess.PIPE, env=os.environ | environment
+    )
+    with process:
+        try:
+            started = json.loads(process.stdout.readline())
+            headers = {"Authorization": f"Bearer {started['token'] or environment['MEDKG_TOKEN']}"}
+            with httpx.Client(base_url=started["url"], headers=headers, timeout=120, trust_env=False) as client:
+                client.process, client.started = process, started
+                yield client
+        finally:
+            process.terminate()
 
 
 def clustered(diseases=120, groups=6, seed=0):

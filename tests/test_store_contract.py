@@ -28,6 +28,8 @@ def test_nodes_edges_paths_and_dates_are_json(workspace, write):
     [row] = workspace.cypher("MATCH p = (a)-[r]->() RETURN p, [r] AS rs, {k: a} AS m, date('2020-01-02') AS d")
     flu = {"name": "流感", "sources": ["a"], "_labels": ["Disease"]}
     edge, fever = {"sources": ["a"], "_type": "HAS_SYMPTOM"}, {"name": "发烧", "sources": ["a"], "_labels": ["Symptom"]}
+    edge |= {"_head": {"label": "Disease", "name": "流感"}, "_tail": {"label": "Symptom", "name": "发烧"}}
+    assert workspace.cypher("MATCH ()-[r]->() RETURN r") == [{"r": edge}]
     assert row == {"p": [flu, edge, fever], "rs": [edge], "m": {"k": flu}, "d": "2020-01-02"}
 
 
@@ -147,6 +149,14 @@ def test_cypher_cannot_wreck_the_embedded_schema_with_a_long_label(embedded, wri
             embedded.cypher(f"CREATE (:{labels})", write=True)
     embedded.cypher(f"MATCH (n:Disease) SET n.note = 'see: {'药' * 50}'", write=True)
     assert embedded.stats().edges == {"HAS_SYMPTOM": 1}
+
+
+def test_a_label_that_is_too_long_and_got_past_the_check_leaves_the_graph_whole(embedded, write):
+    embedded.load(write("a.csv", FLU))
+    with pytest.raises(StoreError), embedded.store.transaction() as run:
+        run(f"CREATE (:{'药' * 25})", {})
+    embedded.load(write("b.csv", FLU))
+    assert edges(embedded) == {("流感", "HAS_SYMPTOM", "发烧"): ["a", "b"]}
 
 
 def test_someone_elses_nodes_are_not_written_to(workspace, write):

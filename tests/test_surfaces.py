@@ -1,38 +1,20 @@
 """The command line and the HTTP API, as separate processes."""
 
 import json
-import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from dataclasses import asdict
 
-import httpx
 import polars as pl
 import pytest
 
 from medkg import Workspace
 from tests import neo4j_server
-from tests.support import TYPED, cli, command, edges
+from tests.support import TYPED, cli, command, edges, serving
 
 FLU = TYPED + "Disease,流感,HAS_SYMPTOM,Symptom,发烧\n"
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-
-
-@contextmanager
-def serving(*arguments, **environment):
-    process = subprocess.Popen(
-        command(*arguments, "serve", "--port", 0, "--json"), stdout=subprocess.PIPE, env=os.environ | environment
-    )
-    with process:
-        try:
-            started = json.loads(process.stdout.readline())
-            headers = {"Authorization": f"Bearer {started['token'] or environment['MEDKG_TOKEN']}"}
-            with httpx.Client(base_url=started["url"], headers=headers, timeout=60, trust_env=False) as client:
-                yield client
-        finally:
-            process.terminate()
 
 
 def test_cli_python_and_http_agree_and_stay_fresh(workspace, uri, write):

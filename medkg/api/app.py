@@ -1,74 +1,91 @@
-"""The routes. They parse, call the workspace, and return its typed results."""
+"""The application: its routes put together, and those that tell how the server is."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 
-from medkg.api import herbs, social
+from medkg.api import console, cypher, embeddings, errors, explore, herbs, questions, social
 from medkg.api.gate import Gate
-from medkg.errors import InputError, MedkgError
+from medkg.api.metrics import Metrics
+from medkg.errors import InputError, StoreError
 from medkg.graph.catalog import Stats
-from medkg.graph.linker import Mention
-from medkg.qa.answering import Answer
-from medkg.qa.results import Ranking
+from medkg.graph.limits import Limits
 from medkg.workspace import Workspace
 
+_STORE_SECONDS = 2.5
+# Every busy thread takes a turn at the interpreter before the event loop has its next one.
+_THREADS = 6
+_ABOUT = (
+    "A medical knowledge graph: questions, Cypher, prescription review, adverse reactions and a depression screen. "
+    "What is sent is neither stored nor logged. Replies are information, not medical advice."
+)
 
-def create_app(workspace: Workspace, token: str) -> FastAPI:
+
+@dataclass(frozen=True)
+class Status:
+    status: str = "ok"
+
+
+def create_app(workspace: Workspace, token: str, limits: Limits | None = None) -> FastAPI:
     if not token.strip():
         raise InputError("the token is empty")
+    workspace.store.fail_within(_STORE_SECONDS)
     # The interactive docs are off because they load scripts from a CDN.
-    app = FastAPI(title="medkg", version=version("medkg"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="medkg", version=version("medkg"), description=_ABOUT, docs_url=None, redoc_url=None, lifespan=_running
+    )
+    metrics = Metrics()
     app.add_middleware(Gate, token=token)
+    app.add_middleware(metrics.counting)
+    errors.install(app)
     # The gate checks the token; this dependency only tells OpenAPI about it.
-    v1 = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
+    bearer = [Depends(HTTPBearer(auto_error=False))]
+    v1 = APIRouter(prefix="/v1", dependencies=bearer, responses=errors.documented(401, 404, 409, 413, 422, 503))
 
     @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
+    async def health() -> Status:
+        """Whether the server is alive. It does not ask the store."""
+        return Status()
 
-    @v1.post("/ask")
-    def ask(
-        question: Annotated[str, Body(examples=["百日咳有哪些症状？"])], top: Annotated[int, Body(ge=0, le=20)] = 3
-    ) -> Answer:
-        """The graph's facts in answer to a question, and up to `top` answers from the bank, with their paths."""
-        return workspace.ask(question, top)
+    @app.get("/ready", responses=errors.documented(503))
+    def ready() -> Status:
+        """Whether the store answers."""
+        try:
+            workspace.store.revision()
+        except StoreError:
+            raise StoreError("the store does not answer") from None  # Needs no token, so it names no address.
+        return Status()
 
-    @v1.post("/qa/rank")
-    def rank(
-        question: Annotated[str, Body(examples=["痛风怎么办"])],
-        candidates: Annotated[list[str], Body(examples=[["少吃高嘌呤食物", "多晒太阳"]])],
-        model: Annotated[str | None, Body()] = None,
-    ) -> Ranking:
-        """A score for each candidate answer, and its paths."""
-        return workspace.qa.rank(question, candidates, model)
-
-    @v1.post("/link")
-    def link(text: Annotated[str, Body(embed=True, examples=["没有发烧，但是咳嗽"])]) -> dict[str, list[Mention]]:
-        """The graph's nodes that a text mentions."""
-        return {"mentions": workspace.link(text)}
+    @app.get("/metrics", dependencies=bearer, responses=errors.documented(401), response_class=PlainTextResponse)
+    async def prometheus() -> bytes:
+        """Counts and times of requests, in Prometheus's text format."""
+        return metrics.text()
 
     @v1.get("/stats")
     def stats() -> Stats:
         """Nodes by label, and edges by relation."""
         return workspace.stats()
 
-    herbs.add_routes(v1, workspace)
-    social.add_routes(v1, workspace)
+    @v1.get("/sources")
+    def sources() -> dict[str, int]:
+        """Each loaded source, with the number of nodes and retractions that it gave."""
+        return workspace.sources()
 
-    @app.exception_handler(MedkgError)
-    async def refuse(request: Request, error: MedkgError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 422 if isinstance(error, InputError) else 503)
-
-    @app.exception_handler(RequestValidationError)
-    async def explain(request: Request, error: RequestValidationError) -> JSONResponse:
-        # The default reply repeats the input, which may be a patient's words, or not valid Unicode.
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        return JSONResponse({"detail": "; ".join(problems)}, 422)
-
+    cypher.add_routes(v1, workspace, limits or Limits())
+    for routes in (questions, explore, embeddings, herbs, social):
+        routes.add_routes(v1, workspace)
     app.include_router(v1)
+    console.mount(app)
     return app
+
+
+@asynccontextmanager
+async def _running(app: FastAPI) -> AsyncIterator[None]:
+    current_default_thread_limiter().total_tokens = _THREADS
+    yield

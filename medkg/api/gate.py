@@ -1,14 +1,15 @@
-"""What every request to /v1 must pass before it is parsed: the token, and the size limit."""
+"""What a request must pass before it is parsed: the token, and the size limit."""
 
 import secrets
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from medkg.api.errors import problem
+
 MAX_BODY_BYTES = 1 << 20
-_OPEN_PATHS = ("/health", "/openapi.json")
+_GUARDED = ("/v1", "/metrics")
 
 
 class Gate:
@@ -16,9 +17,9 @@ class Gate:
         self._app, self._token = app, token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS and not self._authorised(scope):
-            detail = {"detail": "send the header Authorization: Bearer TOKEN"}
-            await JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+        if scope["type"] == "http" and _guarded(scope) and not self._authorised(scope):
+            refusal = problem(401, "send the header Authorization: Bearer TOKEN", {"WWW-Authenticate": "Bearer"})
+            await refusal(scope, receive, send)
             return
         received = 0
 
@@ -35,3 +36,9 @@ class Gate:
     def _authorised(self, scope: Scope) -> bool:
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
         return scheme.lower() == "bearer" and secrets.compare_digest(given.encode("latin-1"), self._token)
+
+
+def _guarded(scope: Scope) -> bool:
+    """The app may be mounted under a prefix, which routing leaves out."""
+    path: str = scope["path"]
+    return path.startswith(_GUARDED) or path.removeprefix(scope.get("root_path", "")).startswith(_GUARDED)

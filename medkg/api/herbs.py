@@ -1,6 +1,6 @@
 """The routes of prescription review."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -22,7 +22,7 @@ class _Request(BaseModel):
 
 class _One(BaseModel):
     text: str | None = Field(None, examples=["炙甘草6g 醋甘遂1g"])
-    herbs: Entries | None = None
+    herbs: Entries | None = Field(None, description="One entry a herb, in place of `text`.")
 
     @model_validator(mode="after")
     def _either(self) -> Self:
@@ -42,11 +42,11 @@ class ReviewRequest(_One, _Reviewing):
 
 
 class BatchRequest(_Reviewing):
-    prescriptions: Annotated[list[str | Entries], Field(max_length=MAX_BATCH)]
+    prescriptions: list[str | Entries] = Field(max_length=MAX_BATCH, examples=[["附子10g 半夏9g", ["人参", "白术"]]])
 
 
 class SuggestRequest(_One, _Request):
-    top: int = 10
+    top: int = Field(10, ge=1, le=1000)
 
 
 def add_routes(v1: APIRouter, workspace: Workspace) -> None:

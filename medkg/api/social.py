@@ -16,6 +16,11 @@ from medkg.workspace import Workspace
 
 Model = Annotated[str | None, Body(description="A trained model. The default is the last one trained.")]
 
+_TIMELINE = [
+    {"text": "could not sleep again", "time": "2024-03-01 02:10"},
+    {"text": "a good walk", "time": "2024-03-02"},
+]
+
 
 class Report(BaseModel):
     text: str
@@ -44,7 +49,7 @@ def add_routes(v1: APIRouter, workspace: Workspace) -> None:
 
     @v1.post("/adr/signals")
     def signals(
-        posts: Annotated[list[str | Report], Body()],
+        posts: Annotated[list[str | Report], Body(examples=[[{"text": "zoloft gave me a headache", "label": 1}]])],
         reports: Annotated[Literal["labels", "model", "all"] | None, Body()] = None,
         min_cases: Annotated[int, Body()] = LEAST_CASES,
         model: Model = None,
@@ -59,7 +64,9 @@ def add_routes(v1: APIRouter, workspace: Workspace) -> None:
 
     @v1.post("/depression/predict")
     def predict_risk(
-        posts: Annotated[list[str | TimedPost], Body(description="Texts in time order, or posts with times.")],
+        posts: Annotated[
+            list[str | TimedPost], Body(description="Texts in time order, or posts with times.", examples=[_TIMELINE])
+        ],
         user: Annotated[str | int, Body()] = "",
         followers: Annotated[float | None, Body()] = None,
         day_first: Annotated[bool | None, Body()] = None,

@@ -30,13 +30,15 @@ class Session:
     username: str | None = None
     json: bool = False
 
-    @contextmanager
-    def workspace(self) -> Iterator["Workspace"]:
+    def opening(self) -> Callable[..., "Workspace"]:
+        """Opens the workspace, in this process or another."""
         from medkg.workspace import Workspace
 
-        with Workspace(
-            self.home, self.graph, database=self.database, username=self.username, progress=self.bars
-        ) as opened:
+        return functools.partial(Workspace, self.home, self.graph, database=self.database, username=self.username)
+
+    @contextmanager
+    def workspace(self) -> Iterator["Workspace"]:
+        with self.opening()(progress=self.bars) as opened:
             if opened.uri:
                 _import_driver_alone()
             yield opened

@@ -10,7 +10,7 @@ from medkg.cli.options import Device, SnapshotFile, Top
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from medkg.embeddings.prediction import Prediction
+    from medkg.embeddings.results import MissingLink
     from medkg.workspace.embedding import TrainingReport
 
 Label = Annotated[str | None, Option(help="The node's label, where several have its name.")]
@@ -123,7 +123,7 @@ def _print_training(report: "TrainingReport") -> None:
         say(f"Note: {note}.")
 
 
-def _print_predictions(predictions: list["Prediction"]) -> None:
+def _print_predictions(predictions: list["MissingLink"]) -> None:
     print_table(
         ("head", "relation", "tail", "score"), [(p.head, p.relation, p.tail, f"{p.score:.3f}") for p in predictions]
     )

@@ -1,11 +1,11 @@
 """Commands that end in a running server: serve and demo."""
 
-import contextlib
 import os
 import secrets
-import socket
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,13 +14,14 @@ from medkg.cli.answers import print_answer
 from medkg.cli.context import Session
 from medkg.cli.depression import print_risk
 from medkg.cli.output import say
-from medkg.errors import InputError
 
 if TYPE_CHECKING:
+    from medkg.graph.embedded_store import Bolt
     from medkg.workspace import Workspace
     from medkg.workspace.demo import SocialSamples
 
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")]
+_QUESTION = """--json '{"question": "百日咳有哪些症状？"}'"""
 _LOOPBACK = "127.0.0.1"
 
 
@@ -28,14 +29,22 @@ def serve(
     session: Session,
     port: Port = 8000,
     host: Annotated[str, Option(help="The address to listen on. Put TLS in front of any but loopback.")] = _LOOPBACK,
+    bolt_port: Annotated[int, Option(min=0, max=65535, help="For the embedded store. 0 takes any free port.")] = 0,
+    workers: Annotated[int, Option(min=1, help="Processes. Each loads its own copy of the models.")] = 1,
+    query_seconds: Annotated[float, Option(min=0.1, max=3600, help="The time limit of Cypher over HTTP.")] = 10,
+    query_rows: Annotated[int, Option(min=1, help="The row limit of Cypher over HTTP.")] = 10_000,
 ) -> None:
-    """Serve the HTTP API. Requests need the token in MEDKG_TOKEN; one is made if it is not set."""
-    with session.workspace() as workspace:
-        _serve(session, workspace, host, port)
+    """Serve the console, the API and Bolt. Requests need the token in MEDKG_TOKEN; one is made if it is not set."""
+    from medkg.graph.limits import Limits
+
+    limits = Limits(query_seconds, query_rows)
+    _serve(session, session.opening(), host=host, port=port, bolt_port=bolt_port, workers=workers, limits=limits)
 
 
 def demo(
-    session: Session, serve: Annotated[bool, Option(help="Serve the API at the end.")] = True, port: Port = 8000
+    session: Session,
+    serve: Annotated[bool, Option(help="Serve the console and API at the end.")] = True,
+    port: Port = 8000,
 ) -> None:
     """Load the starter pack into ./.medkg-demo (or --home), try each task, train embeddings, and serve."""
     from medkg.workspace.demo import QUESTIONS, demo_workspace, social_samples
@@ -56,7 +65,7 @@ def demo(
         hint = f"\nTrained embeddings, and wrote {file}\nAsk your own: medkg --home {folder} ask QUESTION"
         session.show({"answers": answers, "social": social, "training": report, "file": str(file)}, lambda _: say(hint))
         if serve:
-            _serve(session, workspace, _LOOPBACK, port)
+            _serve(session, lambda: workspace, host=_LOOPBACK, port=port)
 
 
 def _print_social(samples: "SocialSamples") -> None:
@@ -70,26 +79,25 @@ def _print_social(samples: "SocialSamples") -> None:
     say(f"{samples.risk.notice}\n\n{samples.note}\nWrote {' and '.join(samples.charts)}")
 
 
-def _serve(session: Session, workspace: "Workspace", host: str, port: int) -> None:
-    import uvicorn
-
-    from medkg.api import create_app
+def _serve(session: Session, opening: Callable[[], "Workspace"], **options: Any) -> None:
+    from medkg.api import server
 
     chosen = os.environ.get("MEDKG_TOKEN", "").strip()
     token = chosen or secrets.token_urlsafe(24)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}:{port} ({error.strerror}); choose another with --port") from None
-    # Asyncio does this only for sockets of its own making. Without it, each reply on a kept connection waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    workspace.link("")  # Fails now if the store is unreachable, and spares the first request the wait.
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-    shown = "$MEDKG_TOKEN" if chosen else token
-    example = f"""curl {url}/v1/ask -H "Authorization: Bearer {shown}" --json '{{"question": "百日咳有哪些症状？"}}'"""
-    session.show(
-        {"url": url, "token": None if chosen else token}, lambda _: say(f"Serving {url} token={shown}\n  {example}")
-    )
-    with listener, contextlib.suppress(KeyboardInterrupt):
-        config = uvicorn.Config(create_app(workspace, token), log_level="warning", access_log=False)
-        uvicorn.Server(config).run([listener])
+
+    def started(url: str, bolt: "Bolt | None") -> None:
+        # With a token of the user's choosing this is likely a service, whose output goes to a log.
+        if bolt and chosen:
+            bolt = replace(bolt, password=None)
+        link = url if chosen else f"{url}/#token={token}"
+        header = f"Authorization: Bearer {'$MEDKG_TOKEN' if chosen else token}"
+        lines = [
+            f"Console  {link}",
+            f'API      curl {url}/v1/ask -H "{header}" {_QUESTION}',
+        ]
+        if bolt:
+            lines.append(f"Bolt     {bolt.uri}, user {bolt.user}, password {bolt.password or f'in {bolt.file}'}")
+        result = {"url": url, "link": link, "token": None if chosen else token, "bolt": bolt}
+        session.show(result, lambda _: say("\n".join(lines)))
+
+    server.serve(opening, server.Options(token=token, **options), started)

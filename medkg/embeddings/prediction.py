@@ -1,33 +1,20 @@
 """Links that the graph lacks and the model finds likely."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import torch
 
+from medkg.embeddings.results import MissingLink
 from medkg.embeddings.scoring import Scorer
 from medkg.embeddings.trained import Trained
 from medkg.graph.schema import NodeKey
 from medkg.graph.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
-class Prediction:
-    head_label: str
-    head: str
-    relation: str
-    tail_label: str
-    tail: str
-    score: float
-    """The link's share among this node's missing links of this relation. It is not a chance of being true."""
-    predicted: bool = True
-    """Always true: no source states this link."""
-
-
 @torch.inference_mode()
 def missing_links(
     trained: Trained, scorer: Scorer, snapshot: Snapshot, key: NodeKey, relations: list[str], count: int
-) -> Iterator[Prediction]:
+) -> Iterator[MissingLink]:
     """For each relation and direction that nodes of this label have, the best links to nodes of a fitting label."""
     node, labels = snapshot.ids[key], snapshot.nodes["label"].to_numpy()
     for name in relations:
@@ -46,4 +33,4 @@ def missing_links(
             best = shares.topk(min(count, len(free)))
             for share, at in zip(best.values.tolist(), best.indices.tolist(), strict=True):
                 head, tail = (others[free[at]], key) if inverse else (key, others[free[at]])
-                yield Prediction(head.label, head.name, name, tail.label, tail.name, round(share, 6))
+                yield MissingLink(head.label, head.name, name, tail.label, tail.name, round(share, 6))

@@ -1,20 +1,12 @@
 """The nodes whose vectors lie nearest to one node's."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
+from medkg.embeddings.results import Similar
 from medkg.embeddings.trained import Trained
 from medkg.graph.schema import NodeKey
-
-
-@dataclass(frozen=True)
-class Similar:
-    label: str
-    name: str
-    similarity: float
-    """The cosine. Nearness in the graph does not make two drugs or foods interchangeable."""
 
 
 def most_similar(trained: Trained, key: NodeKey, among: Collection[NodeKey], count: int) -> list[Similar]:

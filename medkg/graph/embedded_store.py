@@ -1,88 +1,81 @@
-"""The embedded engine (ArcadeDB) as a store."""
+"""The embedded engine as a store."""
 
-import re
-import shutil
+import contextlib
+import os
 import threading
-import uuid
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import arcadedb_embedded as arcadedb
 import filelock
-import jpype
 import orjson
-from arcadedb_embedded.type_conversion import convert_java_to_python
 
-from medkg.errors import StoreError
-from medkg.files.atomic import write_bytes
+from medkg.errors import StoreUnavailableError
 from medkg.graph import statements
-from medkg.graph.jvm import start_jvm
-from medkg.graph.schema import check_type_length
-from medkg.graph.store import READ_ONLY, Parameters, Row, Run, Store, StoreBusyError
+from medkg.graph.embedded.long_names import check_labels
+from medkg.graph.embedded.relay import BROKEN, Relayed, relaying
+from medkg.graph.limits import Limits
+from medkg.graph.store import Parameters, Row, Run, Store, StoreBusyError
 from medkg.progress import Progress, silent
 
-_IDENTITY = "medkg-id"
-_TYPE = r"(?:(?:`[^`]*`)+|\w+)"
-_STRING_OR_TYPES = re.compile(
-    rf"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|((?::\s*{_TYPE}(?:\s*&\s*{_TYPE})*\s*)+)"""
-)
-_JAVA_NOISE = re.compile(r"^(?:Query|Command|Reading the result set) failed: |(?:[a-z]\w*\.)+\w+Exception: ")
+_POLL_SECONDS, _SECONDS_TO_NOTICE, _SECONDS_TO_STOP = 0.02, 0.1, 5
+_WAITING = "Waiting for another medkg command"
+
+
+@dataclass(frozen=True)
+class Bolt:
+    uri: str
+    user: str
+    password: str | None
+    file: str
+    """Holds the same, and only its owner can read it."""
 
 
 class EmbeddedStore(Store):
-    """The engine admits one process, so the database is open only while in use, and other processes queue for it.
+    """The engine admits one process. So a command opens the database only while it uses it, and others queue.
 
-    Reopening takes milliseconds once the JVM runs. That is what lets commands work beside a running server.
+    A server keeps it open, for Bolt's sake, and then everyone else works through that server.
     """
 
     def __init__(self, folder: Path, progress: Progress = silent) -> None:
-        self._folder = folder
-        self._progress = progress
-        self._threads = threading.RLock()
-        self._processes = filelock.FileLock(folder.with_suffix(".lock"))
-        self._database: Any = None
+        self._folder, self._progress = folder, progress
+        self._lock = filelock.FileLock(folder.with_suffix(".lock"))
+        self._notice = folder.with_name("serving.json")
+        self._thread = threading.local()
 
     def read(self, query: str, parameters: Parameters | None = None) -> list[Row]:
-        with self.held(), _translated():
-            return _rows(self._database.query("opencypher", query, _to_java(parameters)))
+        with self._reached() as store:
+            return store.read(query, parameters)
+
+    def read_within(self, query: str, parameters: Parameters, limits: Limits) -> list[Row]:
+        with self._reached() as store:
+            return store.read_within(query, parameters, limits)
 
     def write(self, query: str, parameters: Parameters | None = None) -> list[Row]:
-        for types in filter(None, _STRING_OR_TYPES.findall(query)):
-            check_type_length(re.sub(r"[\s`]", "", types).lstrip(":"))
-        with self.transaction() as run:
-            return run(query, parameters or {})
+        check_labels(query)
+        return super().write(query, parameters)
 
     @contextmanager
     def transaction(self) -> Iterator[Run]:
-        with self.held(), _translated(), self._database.transaction():
-            yield lambda query, parameters: _rows(self._database.command("opencypher", query, _to_java(parameters)))
+        with self._reached() as store, store.transaction() as run:
+            yield run
 
     def revision(self) -> str:
-        with self.held():
-            identity = (self._folder / _IDENTITY).read_text(encoding="ascii")
-            return f"{identity}:{self._database.get_java_database().getLastTransactionId()}"
+        with self._reached() as store:
+            return store.revision()
 
-    def index_vectors(self, label: str, dimension: int) -> None:
-        """This engine's Cypher has no vector index."""
-
-    def close(self) -> None:
-        """Nothing stays open between calls."""
+    def unwrap(self, value: Any) -> Any:
+        with self._reached() as store:
+            return store.unwrap(value)
 
     @contextmanager
     def held(self, *, wait: bool = True) -> Iterator[None]:
-        with self._threads:
-            if self._database is not None:
-                yield
-                return
-            start_jvm()
-            with self._queue(wait), self._open() as self._database:
-                try:
-                    yield
-                finally:
-                    self._database = None
+        with self._reached(wait) as store, store.held(wait=wait):
+            yield
 
     @contextmanager
     def warming_up(self) -> Iterator[None]:
@@ -92,69 +85,85 @@ class EmbeddedStore(Store):
             with self.held(wait=False):
                 self.read(statements.READ_HEADER)
 
-        start_jvm()
+        if not self._notice.exists():
+            from medkg.graph.embedded.jvm import start_jvm
+
+            start_jvm()
         with ThreadPoolExecutor(1) as background:
             background.submit(first_query)  # Whatever fails here fails again, and is reported, in the first real use.
             yield
 
-    def _queue(self, wait: bool) -> AbstractContextManager[object]:
+    @contextmanager
+    def served(self, bolt_port: int = 0) -> Iterator[Bolt]:
+        """Keep the database open to Bolt and to other commands. If another server does that already, use it."""
+        from medkg.graph.embedded.bolt import speaking_bolt
+        from medkg.graph.embedded.database import Database
+
+        with self._reach(wait=True) as store, contextlib.ExitStack() as stack:
+            if isinstance(store, Database):
+                bolt = stack.enter_context(speaking_bolt(store, bolt_port))
+                notice = {"bolt": bolt, "relay": stack.enter_context(relaying(store)), "folder": self._inode()}
+                stack.callback(self._notice.unlink, missing_ok=True)
+                with os.fdopen(os.open(self._notice, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                    file.write(orjson.dumps(notice))
+            yield Bolt(**orjson.loads(self._notice.read_bytes())["bolt"], file=str(self._notice))
+
+    @contextmanager
+    def _reached(self, wait: bool = True) -> Iterator[Store]:
+        if store := getattr(self._thread, "store", None):
+            yield store
+            return
+        with self._reach(wait) as self._thread.store:
+            try:
+                yield self._thread.store
+            finally:
+                self._thread.store = None
+
+    @contextmanager
+    def _reach(self, wait: bool) -> Iterator[Store]:
+        with contextlib.ExitStack() as stack:
+            if not (store := self._server()):
+                from medkg.graph.embedded.jvm import start_jvm
+
+                start_jvm()  # Before the lock is taken, so that others wait less.
+                store = self._queue(wait, stack)
+            yield stack.enter_context(closing(store))
+
+    def _queue(self, wait: bool, stack: contextlib.ExitStack) -> Store:
+        from medkg.graph.embedded.database import Database
+
+        unheard, waited = time.monotonic(), False
+        store: Store | None = None
+        while not store:
+            try:
+                stack.enter_context(self._lock.acquire(timeout=_SECONDS_TO_NOTICE, poll_interval=_POLL_SECONDS))
+            except filelock.Timeout:
+                if store := self._server():
+                    break
+                if not wait:
+                    raise StoreBusyError from None
+                self._progress(_WAITING, 0, 1)
+                unheard, waited = (unheard if self._notice.exists() else time.monotonic()), True
+                if time.monotonic() - unheard > _SECONDS_TO_STOP:
+                    raise StoreUnavailableError(
+                        f"`medkg serve` has {self._folder} open as another user or in another container; "
+                        "run this command there"
+                    ) from None
+            else:
+                self._notice.unlink(missing_ok=True)  # A killed server's.
+                store = Database(self._folder)
+        if waited:
+            self._progress(_WAITING, 1, 1)
+        return store
+
+    def _server(self) -> Store | None:
         try:
-            return self._processes.acquire(timeout=0.1)
-        except filelock.Timeout:
-            if not wait:
-                raise StoreBusyError from None
-        stage = "Waiting for another medkg command"
-        self._progress(stage, 0, 1)
-        lock = self._processes.acquire()
-        self._progress(stage, 1, 1)
-        return lock
+            notice = orjson.loads(self._notice.read_bytes())
+            # A copy of a served workspace has the notice too, and must not be taken for the original.
+            return Relayed(**notice["relay"]) if notice["folder"] == self._inode() else None
+        except (*BROKEN, orjson.JSONDecodeError):
+            return None
 
-    def _open(self) -> Any:
-        with _translated():
-            if not self._folder.exists():
-                # Made aside and moved, so that a kill never leaves half a database in place.
-                draft = self._folder.with_suffix(".new")
-                shutil.rmtree(draft, ignore_errors=True)
-                arcadedb.create_database(_java_path(draft)).close()
-                write_bytes(draft / _IDENTITY, uuid.uuid4().hex.encode())
-                draft.rename(self._folder)
-            return arcadedb.open_database(_java_path(self._folder))
-
-    def _unwrap(self, value: Any) -> Any:
-        kinds = jpype.JPackage("com").arcadedb
-        if isinstance(value, kinds.graph.Vertex):
-            return {**_properties(value), "_labels": sorted(map(str, kinds.query.opencypher.Labels.getLabels(value)))}
-        if isinstance(value, kinds.graph.Edge):
-            return {**_properties(value), "_type": str(value.getTypeName())}
-        if isinstance(value, kinds.query.opencypher.traversal.TraversalPath):
-            first, *nodes = value.getVertices()
-            return [first, *(part for step in zip(value.getEdges(), nodes, strict=True) for part in step)]
-        return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def _java_path(path: Path) -> str:
-    """Under an ASCII locale, Python holds the bytes of a Chinese path as surrogates, which Java cannot take."""
-    return str(path).encode(errors="surrogateescape").decode()
-
-
-def _properties(element: Any) -> dict[str, Any]:
-    return dict(convert_java_to_python(element.toMap(False)))
-
-
-def _to_java(parameters: Parameters | None) -> Any:
-    """One JSON text crosses into Java far faster than a batch of values does one by one."""
-    text = jpype.JString(orjson.dumps(dict(parameters or {})), "UTF-8")
-    return jpype.JClass("com.arcadedb.serializer.json.JSONObject")(text).toMap()
-
-
-def _rows(result: Any) -> list[Row]:
-    return [] if result is None else list(result.to_list())
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (arcadedb.ArcadeDBError, jpype.JException) as error:
-        message = _JAVA_NOISE.sub("", str(error))
-        raise StoreError(READ_ONLY if "not idempotent" in message else message) from error
+    def _inode(self) -> str:
+        status = self._folder.stat()
+        return f"{status.st_dev}:{status.st_ino}"

@@ -1,9 +1,12 @@
 """The one interface over Neo4j and the embedded engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+
+from medkg.graph.limits import Budget, Limits
+from medkg.graph.schema import label_order
 
 Row = dict[str, Any]
 Parameters = Mapping[str, Any]
@@ -19,8 +22,13 @@ class Store(ABC):
         """Run a query that may not write."""
 
     @abstractmethod
+    def read_within(self, query: str, parameters: Parameters, limits: Limits) -> list[Row]:
+        """The same, as `plain` rows, and stopped at the limits. `guard.run` adds what the engines cannot enforce."""
+
     def write(self, query: str, parameters: Parameters | None = None) -> list[Row]:
         """Run a statement in a transaction of its own."""
+        with self.transaction() as run:
+            return run(query, parameters or {})
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[Run]:
@@ -30,16 +38,16 @@ class Store(ABC):
     def revision(self) -> str:
         """A value that names this database and changes with every commit, whichever client made it."""
 
-    @abstractmethod
     def index_vectors(self, label: str, dimension: int) -> None:
         """Let Cypher search a label's `embedding`, where the engine can."""
+        return
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def fail_within(self, seconds: float) -> None:
+        """From now on, give up this soon on a server that does not answer. Call it before any other thread runs."""
+        return
 
-    @abstractmethod
-    def _unwrap(self, value: Any) -> Any:
-        """One of the engine's own values as a map, list or text."""
+    def close(self) -> None:
+        return
 
     @contextmanager
     def held(self, *, wait: bool = True) -> Iterator[None]:
@@ -51,18 +59,30 @@ class Store(ABC):
         """Get ready in the background, while the caller does work that needs no store."""
         yield
 
-    def plain(self, value: Any) -> Any:
+    def unwrap(self, value: Any) -> Any:
+        """One of the engine's own values as a map, an iterator or a scalar, whose parts may still be the engine's."""
+        return str(value)
+
+    def plain(self, value: Any, budget: Budget | None = None) -> Any:
         """A result as JSON values, the same from both engines.
 
-        A node is its properties with `_labels`, an edge its properties with `_type`, and a path a list of both.
+        A node is its properties with `_labels`, an edge its properties with `_type`, `_head` and `_tail`, and a path
+        a list of both.
         """
-        match value:
-            case None | str() | int() | float():
-                return value
-            case dict():
-                return {key: self.plain(item) for key, item in value.items() if key != "_provenance"}
-        return [self.plain(item) for item in value] if type(value) is list else self.plain(self._unwrap(value))
+        if budget:
+            budget.spend(value)
+        if value is None or type(value) in {str, int, float, bool}:
+            return value
+        if isinstance(value, dict):
+            return {key: self.plain(item, budget) for key, item in value.items() if key != "_provenance"}
+        if type(value) is list or isinstance(value, Iterator):
+            return [self.plain(item, budget) for item in value]
+        return self.plain(self.unwrap(value), budget)
 
 
 class StoreBusyError(Exception):
     """Another command has the embedded store."""
+
+
+def edge_end(labels: Iterable[str], name: object) -> Row:
+    return {"label": min(labels, key=label_order, default=None), "name": name}

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from medkg.embeddings.results import MissingLink, Similar
 from medkg.embeddings.settings import PYKEEN, Settings, settings_for
-from medkg.embeddings.similarity import Similar, most_similar
+from medkg.embeddings.similarity import most_similar
 from medkg.embeddings.split import Split, among, distinct, hold_out, number, renumber
 from medkg.embeddings.trained import Trained
 from medkg.errors import InputError
@@ -21,7 +22,6 @@ from medkg.learning.saving import Stored
 
 if TYPE_CHECKING:
     from medkg.embeddings.features import Featuriser
-    from medkg.embeddings.prediction import Prediction
     from medkg.learning.vector_cache import Vectors
     from medkg.workspace.workspace import PathLike, Workspace
 
@@ -149,7 +149,7 @@ class Embedder:
         label: str | None = None,
         top: int = 10,
         device: str | None = None,
-    ) -> list[Prediction]:
+    ) -> list[MissingLink]:
         """A node's likeliest missing links, `top` for each relation and direction. They are guesses, not facts."""
         from medkg.embeddings.fitting import scorer_of
         from medkg.embeddings.prediction import missing_links

@@ -47,6 +47,11 @@ def start_jvm() -> None:
             )
 
 
+def leave_jvm() -> None:
+    """For a thread that is about to end. Otherwise the JVM keeps its record for ever."""
+    jpype.JClass("java.lang.Thread").detach()
+
+
 @contextlib.contextmanager
 def _utf8_locale() -> Iterator[None]:
     """On Linux the JVM takes the encoding of file names from the locale that it starts in."""

@@ -1,0 +1,1 @@
+"""The embedded engine (ArcadeDB): its runtime, its database, and sharing that between processes."""
