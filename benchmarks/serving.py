@@ -4,8 +4,6 @@ import contextlib
 import http.client
 import itertools
 import json
-import os
-import signal
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
@@ -75,9 +73,9 @@ def runaway(chosen):
 
 
 def outage(chosen):
-    """Neo4j is frozen, which is worse than gone: connections are accepted, and never answered. Needs POSIX."""
-    with neo4j_server.empty_neo4j() as uri:
-        [server] = (child for child in psutil.Process().children() if "java" in child.name())
+    """Neo4j is frozen, which is worse than gone: connections are accepted, and never answered."""
+    with neo4j_server.own_server() as neo4j:
+        uri, server = neo4j.uri, psutil.Process(neo4j.process.pid)
         with Workspace(chosen.work / "outage", uri) as workspace:
             workspace.load(STARTER_PACK)
         for scheme in ("bolt", "neo4j"):
@@ -88,11 +86,11 @@ def outage(chosen):
                     return reply.status_code, reply.elapsed.total_seconds()
 
                 ask()
-                os.kill(server.pid, signal.SIGSTOP)
+                server.suspend()
                 time.sleep(1.5)
                 with ThreadPoolExecutor(CLIENTS) as threads:
                     statuses, times = zip(*threads.map(ask, range(4 * CLIENTS)), strict=True)
-                os.kill(server.pid, signal.SIGCONT)
+                server.resume()
                 back = time.perf_counter()
                 while ask()[0] != 200:
                     time.sleep(0.05)

@@ -71,7 +71,7 @@ def jars():
 
 
 @contextmanager
-def empty_neo4j():
+def empty_neo4j(heap="2g"):
     """The URI of the server that MEDKG_TEST_NEO4J names, or else of one that is started here."""
     if uri := os.environ.get("MEDKG_TEST_NEO4J"):
         try:
@@ -85,11 +85,28 @@ def empty_neo4j():
         finally:
             wipe(uri)
         return
-    if not (java := shutil.which("java")):
-        raise NoNeo4jError("Java 17 or newer is not installed")
-    classpath, port = jars(), free_port()
+    with own_server(heap) as server:
+        yield server.uri
+
+
+@contextmanager
+def own_server(heap="2g"):
     with tempfile.TemporaryDirectory(prefix="neo4j-") as folder:
-        home, uri = Path(folder), f"bolt://127.0.0.1:{port}"
+        server = Server(Path(folder), heap)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.kill()
+
+
+class Server:
+    def __init__(self, home, heap):
+        if not (java := shutil.which("java")):
+            raise NoNeo4jError("Java 17 or newer is not installed")
+        self.home, self.process, port = home, None, free_port()
+        self.uri = f"bolt://127.0.0.1:{port}"
+        self._command = [java, f"-Xmx{heap}", "-cp", jars(), "org.neo4j.server.CommunityEntryPoint"]
         settings = [
             f"server.bolt.listen_address=127.0.0.1:{port}",
             f"server.bolt.advertised_address=127.0.0.1:{port}",
@@ -100,17 +117,17 @@ def empty_neo4j():
             "db.tx_log.preallocate=false",
         ]
         (home / "neo4j.conf").write_text("\n".join(settings), encoding="utf-8")
-        command = [java, "-Xmx2g", "-cp", classpath, "org.neo4j.server.CommunityEntryPoint"]
-        with (home / "output").open("wb") as output:
-            server = subprocess.Popen(
-                [*command, f"--home-dir={home}", f"--config-dir={home}"], stdout=output, stderr=output
-            )
-        try:
-            wait_for(uri, server, home / "output")
-            yield uri
-        finally:
-            server.kill()
-            server.wait()
+
+    def start(self):
+        command = [*self._command, f"--home-dir={self.home}", f"--config-dir={self.home}"]
+        with (self.home / "output").open("wb") as output:
+            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+        wait_for(self.uri, self.process, self.home / "output")
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
 
 
 def wait_for(uri, server, output):
