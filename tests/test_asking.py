@@ -58,6 +58,17 @@ def graph(tmp_path_factory):
         ("What foods should I avoid with gout?", "SHOULD_AVOID"),
         ("痛风能吃什么，不能吃什么", "SHOULD_EAT SHOULD_AVOID"),
         ("痛风的饮食要注意什么", "SHOULD_EAT SHOULD_AVOID"),
+        ("痛风吃什么", "SHOULD_EAT"),
+        ("痛风病人适合吃哪些水果", "SHOULD_EAT"),
+        ("What should I eat with gout?", "SHOULD_EAT"),
+        ("痛风的人什么东西要限制吃", "SHOULD_AVOID"),
+        ("What foods should I limit with gout?", "SHOULD_AVOID"),
+        ("痛风吃什么会发作", "SHOULD_EAT SHOULD_AVOID"),
+        ("痛风吃什么尿酸高", "SHOULD_EAT SHOULD_AVOID"),
+        ("Which foods make gout flare up?", "SHOULD_EAT SHOULD_AVOID"),
+        ("吃什么能避免痛风", "SHOULD_EAT SHOULD_AVOID prevention"),
+        ("痛风吃什么药能减少发作", "TREATED_WITH"),
+        ("痛风发作吃什么药", "TREATED_WITH"),
     ],
 )
 def test_what_is_asked_is_what_is_answered(starter, question, relations):
@@ -76,6 +87,10 @@ def test_what_is_asked_is_what_is_answered(starter, question, relations):
         ("糖尿病不能吃什么药", "", "不含"),
         ("糖尿病有哪些禁忌药物", "", "不含"),
         ("什么药会引起糖尿病", "", "不含"),
+        ("糖尿病有哪些药是不安全的", "", "不含"),
+        ("哪些药会让糖尿病更严重", "", "不含"),
+        ("糖尿病用什么药有风险", "", "不含"),
+        ("which drugs interact badly with diabetes", "", "no facts"),
         ("which drugs cause diabetes", "", "no facts"),
         ("糖尿病药什么时间吃", "", "没有答案"),
         ("肺炎疫苗吃什么药", "", "没有答案"),
@@ -105,6 +120,7 @@ def test_what_is_not_known_is_said(graph, question, tails, note):
 
 
 def test_several_symptoms_rank_diseases_by_matches(starter):
+    assert "未记录" not in "".join(starter.ask("发烧、咳嗽是什么病").notes)
     answer = starter.ask("发烧、咳嗽、肌肉酸痛可能是什么病")
     matched = [fact.tail for fact in answer.facts if fact.head == answer.facts[0].head]
     assert sorted(matched) == sorted(["发烧", "咳嗽", "肌肉酸痛"]) and "不是诊断" in answer.notes[0]
@@ -129,6 +145,14 @@ def test_a_fact_is_unreviewed_unless_its_source_is_vouched_for(embedded, write):
         ("胸痛喘不上气", True),
         ("不想活了", True),
         ("I can’t breathe", True),
+        ("我爸突然说话不清楚", True),
+        ("一边手脚没力气", True),
+        ("孩子误吃了一瓶安眠药怎么办", True),
+        ("宝宝发烧40度抽搐了", True),
+        ("孕妇出血肚子疼", True),
+        ("I took 30 paracetamol tablets", True),
+        ("I took 500 mg tablets", False),
+        ("眼皮抽搐是什么原因", False),
         ("没有胸痛，只是咳嗽", False),
         ("感冒吃什么药", False),
     ],

@@ -78,7 +78,8 @@ class Inquiry:
         if reverse and not mentions:
             subjects = [{"Drug": node} for node in self._products(masked)]
         # 头痛 and 腹泻 are also diseases, but whoever asks the cause of both wants what they have in common.
-        if len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects) and set(topics) <= {intents.CAUSE}:
+        shared = {intents.CAUSE, intents.DESCRIPTION} if reverse else {intents.CAUSE}
+        if len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects) and set(topics) <= shared:
             return self._diseases_of(subjects, intents.DISEASES_OF)
         answered = not reverse and self._pairs(subjects, topics, masked)
         if not answered:

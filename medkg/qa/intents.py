@@ -46,8 +46,9 @@ _HOW = "(?:怎[么样]样?|如何|咋)"
 _BRINGS = "(?:引起|引发|导致|造成|诱发)"
 _AVOID = re.compile(
     r"(?<!能)不能|(?<!可)(?<!可以)不可|不宜|不要|不该|不应|不得(?![患上\ufffc])|不许|不适合|不建议|不推荐|[吃喝用对].{0,6}不[好利]|不[吃喝用]|别[吃喝用碰]|少[吃喝用]|勿"
-    rf"|忌|禁|慎用|避免|远离|戒|有害|坏处|加重|危险|停[用药]|[吃喝用]不[得了]|(?:药物?|食物|东西|[吃喝]了?{_WHAT}).{{0,4}}(?:{_BRINGS}|[会易][得患])"
+    rf"|忌|禁|慎用|限制[吃喝用食摄]|避免|远离|戒|有害|坏处|加重|危险|停[用药]|[吃喝用]不[得了]|(?:药物?|食物|东西|[吃喝]了?{_WHAT}).{{0,4}}(?:{_BRINGS}|[会易][得患])"
     r"|\b(?:avoid\w*|not|never|cannot|\w+n't|bad|harm\w*|unsafe|dangerous|worse\w*|contraindicat\w+|stay away|stop)\b"
+    r"|\b(?:to|i|we|be|should) (?:limit|restrict|cut (?:out|down))"
     r"|\b(?:drugs?|medic\w+|meds|foods?) (?:can |may )?(?:cause|trigger)"
 )
 _DRUG = re.compile(
@@ -57,6 +58,19 @@ _DRUG = re.compile(
 _FOOD = re.compile(
     rf"[吃喝]点?些?{_WHAT}|{_WHAT}.{{0,6}}[吃喝]|食物|食品|忌口|忌[吃食]|忌{_WHAT}|宜[吃食]|{_WHAT}东西.{{0,3}}碰|饮食上?的?(?:有{_WHAT})?禁忌"
     r"|\bfoods?\b|\bwhat\b.*\b(?:eat|drink)\b"
+)
+# There are too many ways to ask what does harm to list them, so it is the foods to eat that need a plain request.
+_WHOLESOME = re.compile(
+    rf"好(?!发)|宜|适合|推荐|建议|有[益利助]|帮助|补|缓解|改善|调理|恢复|康复|治|[能以该要多][吃喝]|[吃喝]点?些?{_WHAT}(?:食[物品]|东西|水果|蔬?菜)?[呢啊呀]?\W*$"
+    r"|\b(?:good|best|help\w*|recommend\w*|suit\w*|benefi\w+|healthy)\b|\b(?:can|should|to)\b.*\b(?:eat|drink)\b"
+    rf"|\bfoods? for {NAME}"
+)
+_WARDS_OFF = re.compile(
+    rf"[吃喝].*(?:避免|远离|不会|不容?易)[得患]?上?{NAME}|\b(?:help|to)s? avoid (?:getting )?{NAME}"
+)
+_DRUG_DOES_HARM = re.compile(
+    rf"{_WHAT}.{{0,4}}药[^降减防控缓治]{{0,8}}(?:不安全|风险|更严重|变严重|恶化|升高|发作|冲突|相克|伤[肝肾胃身])"
+    r"|\b(?:drugs?|medic\w+|meds|pills?) (?:\w+ ){0,2}(?:interact|raise|aggravate|exacerbate|risky|clash|flare)"
 )
 _DIET = re.compile(r"饮食|宜忌|\bdiet")
 _TREAT = re.compile(
@@ -163,13 +177,17 @@ def _advice_asked(clause: str) -> list[Topic]:
     if drugs or (treatments and not _DIET.search(clause)):
         # In 晚上加重怎么办, what is bad is the complaint, and not the treatment.
         avoid &= bool(drugs) or not re.search(f"{_HOW}(?:办|控制|缓解)", clause)
+        avoid |= _DRUG_DOES_HARM.search(clause) is not None
         # The drugs that treat a disease must never be given as the answer to what should be avoided.
         return [UNSAFE_TREATMENTS] if avoid else [DRUGS] if drugs else [TREATMENTS, DRUGS]
     if _DIET.search(clause) and not _FOOD.search(clause):
         return [GOOD_FOODS, BAD_FOODS]
     if _FOOD.search(clause):
-        requests = len(re.findall(_WHAT, clause))
-        return [GOOD_FOODS, BAD_FOODS] if avoid and requests > 1 else [BAD_FOODS] if avoid else [GOOD_FOODS]
+        # Where it is not plain which list is meant, both are given: each fact says which it belongs to.
+        if not avoid:
+            return [GOOD_FOODS] if _WHOLESOME.search(clause) else [GOOD_FOODS, BAD_FOODS]
+        both = len(re.findall(_WHAT, clause)) > 1 or _WARDS_OFF.search(clause)
+        return [GOOD_FOODS, BAD_FOODS] if both else [BAD_FOODS]
     return []
 
 
