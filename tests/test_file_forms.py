@@ -198,6 +198,19 @@ def formula(value):
 
 FEVER = "head,relation,tail\n感冒,HAS_SYMPTOM,发烧\n"
 ALIKE = {
+    "numbered columns": (graph, "0,1,2\na,R,b\nc,R,d\n", "a,R,b\nc,R,d\n"),
+    "header in two languages": (graph, "头实体,关系,尾实体\n" + FEVER, FEVER),
+    "subtotals": (
+        doses,
+        "id,herb,dose\n1,甘草,6\n1,小计,6\n2,茯苓,9\n,小计,9\n2,白术,9\n",
+        "id,text\n1,甘草6g\n2,茯苓9g 白术9g\n",
+    ),
+    "unit in the header": (doses, "药名,剂量(mg)\n朱砂,500\n甘草,6g\n", "药名,剂量\n朱砂,0.5\n甘草,6\n"),
+    "date and clock apart": (
+        timelines,
+        "user,date,time,text,label\nu,2024-01-06,0930,a,1\nu,2024/1/5,下午3点,b,1\n",
+        "user,time,text,label\nu,2024-01-05 15:00,b,1\nu,2024-01-06 09:30,a,1\n",
+    ),
     "relation last": (graph, "感冒\t发烧\tHAS_SYMPTOM\n", FEVER),
     "error for a name": (graph, FEVER + "感冒,HAS_SYMPTOM,#N/A\n", FEVER),
     "marks of direction": (graph, FEVER.replace("感冒", "\u202a感冒\u200e"), FEVER),
@@ -222,6 +235,22 @@ def test_other_habits(saved, case):
     assert read(saved(content)) == read(saved(clean))
 
 
+def test_bare_posts_are_not_taken_for_a_table(write):
+    lines = ['"First", post', "tweet", "last"]
+    assert [row.text for row in read_posts([write("a.txt", "\n".join(lines))], None, None, labels=False)] == lines
+
+
+def test_a_load_reports_the_rows_that_it_passed_over(saved):
+    skips = Skips()
+    Reading("test", Hints(), skips).read(saved("My nodes\nname,label\n感冒,Disease\n合计,1\n"))
+    assert [example.split(": ")[-1] for example in skips.summary()[0].examples] == ["My nodes", "合计 1"]
+
+
+def test_a_review_says_that_a_note_below_it_was_not_read(saved):
+    rows = read_prescriptions(saved("id,text\n1,甘草6g\n备注：加海藻9g\n2,茯苓9g\n"))
+    assert [row.doubt for row in rows] == ["the note in line 3", ""]
+
+
 def test_free_text_keeps_its_offsets_and_its_rows(saved):
     lines = [" 咳嗽\u200b ", "", "Note: it hurts", "total"]
     assert texts(saved("\n".join(json.dumps({"text": line}) for line in lines))) == lines
@@ -235,6 +264,8 @@ def test_a_dose_that_a_spreadsheet_spoiled_is_reported_as_unread(saved, dose):
 
 
 REFUSED = {
+    "json by column": (pairs, '{"question": {"0": "a"}, "answer": {"0": "b"}}', "expected one question"),
+    "json of lists": (posts, '{"text": ["a", "b"], "label": [1, 0]}', "expected one text"),
     "1,000 g": (graph, 'herb,max_g\n附子,"1,000"\n', "line 2: a dose must be a number"),
     "error for a limit": (graph, formula("#N/A"), "row 2: a dose must be .* '#N/A'"),
     "a cross": (graph, "h,r,t,retract\na,R,b,×\n", "line 2: retract must be yes or no"),

@@ -53,7 +53,9 @@ class Source:
         """Refuse a file that is too large to hold, without holding it."""
         rows = cells = 0
         with self.opened() as file:
-            limits.check_size(self.path, self.path.stat().st_size)
+            limits.check_size(self.path, size := self.path.stat().st_size)
+            if self.is_plain_file and (size <= limits.MAX_ROWS or not text):
+                return
             for block in self._within_limit(file):
                 if text:
                     rows += block.count(b"\n") or block.count(b"\r")

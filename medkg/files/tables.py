@@ -15,13 +15,9 @@ from medkg.files.documents import DelimitedDocument, Document, open_documents
 from medkg.files.headers import Columns, Spellings, check_fields, header_key, match_header
 from medkg.files.source import Source
 
-__all__ = ["Entry", "NoHeaderError", "Table", "find_table", "header_key", "read_table", "table_under"]
+__all__ = ["Entry", "Table", "find_table", "header_key", "read_table", "table_under"]
 
 MAX_TITLE_ROWS = 20
-
-
-class NoHeaderError(InputError):
-    """No row names the required columns."""
 
 
 class Entry(NamedTuple):
@@ -63,6 +59,14 @@ class Table:
 
     def error(self, line: int, cause: str) -> InputError:
         return self.document.error(line, cause)
+
+    def text(self, entry: Entry, field: str) -> str:
+        """For a field that holds one text. Several would else be run together, as JSON that is saved by column is."""
+        value = entry.fields.get(field)
+        items = value if isinstance(value, list) else [value]
+        if len(items) > 1 or any(isinstance(item, dict | list) for item in items):
+            raise self.error(entry.line, f"expected one {field} here, and found several; give each a row of its own")
+        return entry.text(field)
 
     def _of_rows(self, strict: bool) -> Iterator[Entry]:
         fields, others = list(self.fields.items()), list(self.others.items())
@@ -133,7 +137,10 @@ def table_under(
     if document.objects() is None and (repeated := [name for name, count in named.items() if count > 1]):
         raise document.error(header.line, f"two columns are called {repeated[0]!r}")
     fields, others = _layout(header.cells, spellings, columns)
-    return Table(document, at + 1, fields, others, header, required, prose, spellings, columns)
+    # A header may stand twice, in two languages.
+    below = [match_header(cells, spellings, None) for _, cells in document.top[at + 1 : at + 2]]
+    twice = len(fields) > 1 and below == [fields]
+    return Table(document, at + 1 + twice, fields, others, header, required, prose, spellings, columns)
 
 
 def find_table(
@@ -188,7 +195,7 @@ def read_table(
     tables = [table for table in found if table and table.fields.keys() >= needed.keys()]
     names = ", ".join(named.get(field, field) for field in needed)
     if not tables:
-        raise NoHeaderError(f"{source.path}: no header row names the column {names}; name another with --column")
+        raise InputError(f"{source.path}: no header row names the column {names}; name another with --column")
     # A workbook made from a template has sheets with nothing but the header.
     match [table for table in tables if next(table.entries(), None)]:
         case []:

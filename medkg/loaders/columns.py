@@ -38,5 +38,6 @@ def left_out(table: Table) -> Iterator[Skip]:
     for header in table.others:
         if table.header and is_reserved(_property_name(header)):
             yield Skip(table.header.line, "column", "medkg keeps this property name for itself", header)
-    for line, cells in table.remarks.values():
-        yield Skip(line, "row", "read as a total or a note", " ".join(map(str, cells)).strip())
+    titles = [row for row in table.document.top[: table.start] if row != table.header and row.line]
+    for line, cells in (*titles, *table.remarks.values()):
+        yield Skip(line, "row", "read as a title, a header, a total or a note", " ".join(map(str, cells)).strip())

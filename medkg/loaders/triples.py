@@ -76,7 +76,7 @@ def read_bare(document: Document, hints: Hints) -> Iterator[Record] | None:
         )
     start += _is_header(document, document.rows[start], layout)
     table = Table(document, start, {field: at for at, field in enumerate(layout)})
-    return _records(table, hints, titles=document.rows[:start])
+    return _records(table, hints)
 
 
 def _is_header(document: Document, row: Row, layout: tuple[str, ...]) -> bool:
@@ -84,7 +84,8 @@ def _is_header(document: Document, row: Row, layout: tuple[str, ...]) -> bool:
     known = {header_key(name): field for field, names in _COLUMNS.items() for name in (field, *names) if len(name) > 1}
     found = {at: known[key] for at, key in enumerate(map(header_key, row.cells)) if key in known}
     if len(found) < 2 and "relation" not in found.values():
-        return row.line == 0  # Parquet always has a header.
+        # Parquet always has a header, and pandas numbers the columns that have no names.
+        return row.line == 0 or row.cells == list(map(str, range(len(layout))))
     if found != {layout.index("relation"): "relation"}:
         absent = next((field for field in _TRIPLE if field not in found.values()), "head")
         raise document.error(
@@ -97,9 +98,7 @@ def _width(row: Row) -> int:
     return max(at for at, cell in enumerate(row.cells, 1) if cell)
 
 
-def _records(table: Table, hints: Hints, titles: list[Row] | None = None) -> Iterator[Record]:
-    for line, cells in titles or ():
-        yield Skip(line, "row", "read as a title or header", str(cells[0]))
+def _records(table: Table, hints: Hints) -> Iterator[Record]:
     entries = list(table.entries())
     key_of = _typing(entries, hints)
     for entry in entries:

@@ -52,7 +52,7 @@ def read_pairs(path: Path, columns: Mapping[str, str] | None = None, encoding: s
     position_of_row: dict[int, int] = {}
     entries = list(table.entries())
     for row, entry in enumerate(entries):
-        pair = Pair(_question(entry), _text(entry, "answer"))
+        pair = Pair(_question(table, entry), _text(table, entry, "answer"))
         if not (reason := _fault(pair, table, entry)):
             reason = "repeated" if pair in positions else ""
             position_of_row[row] = positions.setdefault(pair, len(positions))
@@ -74,7 +74,7 @@ def read_candidates(
     spellings = _QUESTION | {"candidates": ["answers", "options", "候选", "候选答案"]}
     table = read_table(Source(path, encoding), spellings, ["question", "candidates"], columns)
     for entry in table.entries():
-        question, candidates = _question(entry), _listed(table, entry, "candidates")
+        question, candidates = _question(table, entry), _listed(table, entry, "candidates")
         try:
             check_candidates(question, candidates)
         except InputError as error:
@@ -139,12 +139,12 @@ def check_candidates(question: str, candidates: Sequence[str]) -> None:
         check_text(candidate, MAX_ANSWER_CHARACTERS)
 
 
-def _text(entry: Entry, name: str) -> str:
-    return tidy(entry.text(name)).strip()
+def _text(table: Table, entry: Entry, name: str) -> str:
+    return tidy(table.text(entry, name)).strip()
 
 
-def _question(entry: Entry) -> str:
-    title, body = _text(entry, "title"), _text(entry, "question")
+def _question(table: Table, entry: Entry) -> str:
+    title, body = _text(table, entry, "title"), _text(table, entry, "question")
     return title if body in _NO_TEXT else body if title in body else f"{title} {body}"
 
 
@@ -156,7 +156,7 @@ def _fault(pair: Pair, table: Table, entry: Entry) -> str:
         return f"over {MAX_QUESTION_CHARACTERS:,} characters in the question or {MAX_ANSWER_CHARACTERS:,} in the answer"
     if "label" not in table.fields:
         return ""
-    if (right := yes_or_no(label := _text(entry, "label"))) is None:
+    if (right := yes_or_no(label := _text(table, entry, "label"))) is None:
         cause = f"the label must be 1 or 0, or yes or no, and is {repr(label[:40]) if label else 'empty'}"
         raise table.error(entry.line, f"{cause}; if the column means something else, pass --column label=")
     return "" if right else "labelled as wrong"
@@ -166,7 +166,7 @@ def _listed(table: Table, entry: Entry, name: str) -> list[str]:
     """A list, or a cell that holds one."""
     if (items := list_in(entry.fields.get(name))) is not None:
         return list(to_cell(items, blanks=True))
-    if not _text(entry, name):
+    if not _text(table, entry, name):
         return []
     raise table.error(entry.line, f'{name} must be a list, such as ["first", "second"]')
 

@@ -1,6 +1,7 @@
 """Files of prescriptions in the layouts that people keep them in. Loading, training and review all read these."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,7 +55,7 @@ _ONE = {
     ],
     "dose": [
         *("grams", "dose g", "dosage", "amount", "单剂量", "单剂用量", "每剂用量", "剂量", "剂量g", "剂量克"),
-        *("用量", "用量g", "用量克", "克数"),
+        *("用量", "用量g", "用量克", "克数", "dose mg", "剂量mg", "用量mg", "剂量毫克", "用量毫克"),
     ],
     "unit": ["剂量单位", "用量单位", "单位"],
     "note": ["notes", "preparation", "脚注", "煎法", "特殊煎法", "用法", "备注"],
@@ -136,10 +137,21 @@ def find_prescriptions(document: Document, columns: Mapping[str, str], *, lines:
     for required in named or ("herb", "herbs", "text"):
         if table := find_table(document, spellings, [required, *columns], columns, prose=True):
             one_a_row = required == "herb" and (named or "dose" in table.fields or not _WHOLE.keys() & table.fields)
-            if one_a_row:
-                return _grouped(table)
-            return [_whole(table, entry, named) for entry in table.entries()]
+            return _noted(table, _grouped(table) if one_a_row else [_whole(table, e, named) for e in table.entries()])
     return None if columns else _headless(document, lines)
+
+
+def _noted(table: Table, rows: list[Written]) -> list[Written]:
+    """A note in a row of its own may add a herb or a warning, so the review above it says that it was not read."""
+    for line, cells in table.remarks.values():
+        if rows and _may_matter(cells):
+            above = rows[max(bisect(rows, line, key=lambda row: row.line) - 1, 0)]
+            above.doubt = "; ".join(filter(None, (above.doubt, f"the note in {table.document.unit} {line}")))
+    return rows
+
+
+def _may_matter(cells: Sequence[Cell]) -> bool:
+    return re.search("[注註#]|说明|note", str(cells), re.IGNORECASE) is not None
 
 
 def _about(entry: Entry) -> dict[str, str]:
@@ -200,10 +212,16 @@ def _grouped(table: Table) -> list[Written]:
             "every row has another id, so no two herbs would be compared; name the right column with --column id=..."
         )
         raise table.error(entries[0].line, cause)
+    over_doses = header_key(table.header.cells[table.fields["dose"]]) if table.header and "dose" in table.fields else ""
+    unit = "mg" if over_doses.endswith(("mg", "毫克")) else ""
     return [
         Written(
             rows[0].line,
-            [_entry(*map(row.text, _ONE)) for row in rows if row.text("herb") or row.text("dose")],
+            [
+                _entry(herb, dose, own_unit or (unit if dose[-1:].isdigit() else ""), note)
+                for herb, dose, own_unit, note in (map(row.text, _ONE) for row in rows)
+                if (herb or dose) and not (is_remark([herb, dose]) and not _may_matter([herb]))
+            ],
             {field: value for row in rows for field, value in _about(row).items()} | ({"id": name} if name else {}),
         )
         for name, rows in groups.items()
@@ -218,13 +236,13 @@ def _spread(document: Document, columns: Mapping[str, str]) -> list[Written] | N
         figures = len(header) > 3 and 2 * sum(bool(_NUMBER.match(str(cell))) for cell in below) > len(below)
         by_name = figures and 2 * sum(core().knows(fold(str(cell))) for cell in header) > len(header)
         if len(numbered) > 1 or by_name:
-            entries = list(table_under(document, at, _ABOUT, (), columns).entries())
+            entries = list((table := table_under(document, at, _ABOUT, (), columns)).entries())
             if by_name:
-                return _under_names(entries)
+                return _noted(table, _under_names(entries))
             cells = (cell for entry in entries[:_SAMPLE] for cell in entry.others.items() if cell[0] not in numbered)
             unread = "、".join(dict.fromkeys(name for name, cell in cells if _has_herb([cell])))
             doubt = unread and f"the herbs named in the column {unread}"
-            return [Written(entry.line, _under_numbers(entry, numbered), _about(entry), doubt) for entry in entries]
+            return _noted(table, [Written(e.line, _under_numbers(e, numbered), _about(e), doubt) for e in entries])
     return None
 
 
@@ -252,7 +270,7 @@ def _headless(document: Document, lines: bool) -> list[Written] | None:
     """A prescription a line, perhaps after its symptoms and a tab; or one prescription, a herb a line."""
     if document.objects() is not None:
         return None
-    rows = [row for row in document.rows if not is_remark(row.cells) or _has_herb(row.cells)]
+    rows = [row for row in document.rows if not is_remark(row.cells) or _may_matter(row.cells)]
     tabbed = isinstance(document, DelimitedDocument) and document.separator == "\t"
     if tabbed and all(len(row.cells) <= 2 for row in rows) and _after_symptoms(rows[:_SAMPLE]):
         return [_tabbed(line, str(first), "".join(map(str, herbs))) for line, (first, *herbs) in rows]

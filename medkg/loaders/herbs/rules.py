@@ -34,7 +34,7 @@ def read(document: Document, hints: Hints) -> Iterator[Record] | None:
     if table is None or not (hints.format or table.fields.keys() - _ALSO_IN_EXPORTS or _only_preparation(table)):
         return None
     labels = {standard_label(entry.text("label") or hints.label or "") for entry in table.entries(strict=False)}
-    headers = {header_key(cell) for cell in document.top[table.start - 1].cells}
+    headers = {header_key(cell) for row in document.top[: table.start] for cell in row.cells}
     of_herbs = hints.format or "max_g" in table.fields or not headers.intersection(_ANY_NAME)
     return _records(table) if labels == {HERB} or (labels <= {""} and of_herbs) else None
 
@@ -44,7 +44,7 @@ def _only_preparation(table: Table) -> bool:
 
 
 def _records(table: Table) -> Iterator[Record]:
-    line = table.document.top[table.start - 1].line
+    line = table.header.line if table.header else 0
     yield from (Skip(line, "column", "it is kept as a property, and is no rule", header) for header in table.others)
     seen: dict[str, dict[str, object]] = {}
     for entry in table.entries():

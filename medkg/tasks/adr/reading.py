@@ -48,7 +48,7 @@ def read_posts(
             else table_or_lines(source, _COLUMNS, columns)
         )
         for entry in table.entries():
-            text = entry.text("text")
+            text = table.text(entry, "text")
             labelled = text.strip() and (labels or (labels is None and "label" in entry.fields))
             try:
                 label = parse_label(entry.text("label")) if labelled else None

@@ -42,6 +42,7 @@ _COLUMNS = {
     "id": [],
 }
 _POSTS_IN_MEMORY = 200_000
+_CLOCK = re.compile(r"\D{0,3}\d\d?[:：点时].*|\d{4}|\d{6}")
 _RANK = re.compile(r"\d{1,4}")
 
 Written = tuple[str, str]
@@ -184,9 +185,9 @@ def _parts(record: Record) -> tuple[str, list[Written]]:
         return user or record.text("id").strip() or f"line {record.line}", _nested(posts)
     if not user:
         raise InputError("the post has no user; name the column with --column user=HEADER")
-    time = " ".join(filter(None, (record.text("date").strip(), record.text("time").strip())))
-    if ":" not in record.text("time") or len(record.text("time").strip()) > len("12:00:00 PM"):
-        time = record.text("time").strip() or time
+    date, time = record.text("date").strip(), record.text("time").strip()
+    if not time or (date and _CLOCK.fullmatch(time)):
+        time = f"{date} {time}".strip()
     return user, [(text, time)] if (text := record.text("text")).strip() else []
 
 
