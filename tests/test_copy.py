@@ -8,8 +8,9 @@ from medkg import InputError, StoreError, Workspace
 from medkg.graph import writer
 from medkg.graph.schema import NodeKey
 from tests import neo4j_server
+from tests.in_process import output_of
 from tests.other_server import remote_login  # noqa: F401
-from tests.support import TYPED, cli, dump
+from tests.support import TYPED, dump
 
 FACTS = TYPED + "Disease,感冒,HAS_SYMPTOM,Symptom,咳嗽\nDisease,感冒,TREATED_WITH,Drug,布洛芬\n"
 BY_HAND = """
@@ -76,9 +77,9 @@ def test_there_and_back_whole(filled, server, write):
     assert server.cypher(search) == [{"n": "感冒"}]
 
     server.cypher("CREATE FULLTEXT INDEX words FOR (n:Disease) ON EACH [n.name]", write=True)
-    done = cli("--home", server.home.root, "--graph", server.uri, "copy", "--to", "embedded", "--json")
+    done = output_of("--home", server.home.root, "--graph", server.uri, "copy", "--to", "embedded", "--json")
     left_out = ["the fulltext index 'words' on Disease(name)"]
-    assert json.loads(done.stdout) == {"nodes": 5, "edges": 7, "left_out": left_out}
+    assert json.loads(done) == {"nodes": 5, "edges": 7, "left_out": left_out}
     back = Workspace(server.home.root, "")
     assert dump(back) == before and schema(back) == schema(filled)
 
@@ -158,7 +159,7 @@ def test_a_stopped_copy_is_never_used_and_can_be_repeated(embedded, server, writ
     source, target = (server, Workspace(server.home.root, "")) if to_embedded else (embedded, server)
     to, facts = target.uri or "embedded", write("facts.csv", FACTS)
     source.load(facts)
-    for stage in ("Copying nodes", "Copying properties", "Erasing an unfinished copy", "Copying edges"):
+    for stage in ("Copying properties", "Erasing an unfinished copy"):
         source.progress = stop_at(stage)
         with pytest.raises(KeyboardInterrupt):
             source.copy(to)

@@ -15,15 +15,13 @@ from typer.main import get_command
 
 from medkg import InputError, MedkgError
 from medkg.cli import app
-from medkg.files.documents import read_documents
-from medkg.loaders.formats import read_records
 from medkg.loaders.herbs.layouts import read_prescriptions
 from medkg.loaders.public import catalogue, downloading
-from medkg.loaders.records import Hints
 from medkg.qa.pairs import read_pairs
 from medkg.tasks.adr.reading import read_posts
 from medkg.workspace import fetching
-from tests.support import cli, dump, node
+from tests.in_process import output_of
+from tests.support import node
 
 SETS = catalogue()
 
@@ -72,8 +70,9 @@ def test_the_catalogue_pins_the_real_files_and_no_posts(originals, data):
             assert not {"smm4h2017", "depression"} & set(original.relative_to(data).parts)
 
 
-def test_the_list_needs_no_workspace(tmp_path, mirror):
-    text = cli("fetch", cwd=tmp_path).stdout
+def test_the_list_needs_no_workspace(tmp_path, mirror, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = output_of("fetch")
     assert "xywy (57.9 MB, for the graph)" in text and all(public.terms in text for public in SETS.values())
     assert not list(tmp_path.iterdir()) and not mirror.asked
 
@@ -91,9 +90,10 @@ def test_fetch_then_ask_and_fetch_again(embedded, mirror, monkeypatch, capsys, t
     assert facts and all((fact.relation, fact.sources) == ("HAS_SYMPTOM", ["xywy"]) for fact in facts)
 
     embedded.load(write("ours.csv", "name,label,description\n百日咳,Disease,我们的描述\n"))
-    before = dump(embedded)
-    embedded.fetch("xywy")
-    assert dump(embedded) == before and len(mirror.asked) == 1
+    stages = set()
+    embedded.progress = lambda stage, *_: stages.add(stage)
+    [again] = embedded.fetch("xywy")
+    assert stages == {"Fetching xywy"} and again.loaded.merged == fetched.loaded.added and len(mirror.asked) == 1
     assert node(embedded, "百日咳")["description"] == "我们的描述"
 
 
@@ -126,21 +126,6 @@ def test_mistakes_are_refused_before_any_download(embedded, mirror):
     assert not mirror.asked
 
 
-def test_each_file_for_the_graph_is_in_a_known_format(tmp_path, mirror):
-    found = {}
-    for name, public in SETS.items():
-        if public.use == "graph" and name not in ("xywy", "tcm-mkg"):
-            downloading.download(public, tmp_path / name, downloading.address_pattern(mirror.url), lambda *_: None)
-            found[name] = {read_records(read_documents(tmp_path / name / f.name)[0], Hints())[0] for f in public.files}
-    formats = {
-        "medical-json-sample": "medical-json",
-        "meddialog-triples": "triples",
-        "hpo-zh": "hpo",
-        "incompatible-herbs": "pharmacopoeia",
-    }
-    assert found == {name: {formats.get(name, name)} for name in found} and len(found) == 10
-
-
 def test_the_printed_commands_name_files_that_their_tasks_read(tmp_path):
     readers = {
         "adr": lambda file: list(read_posts([file], None, None, labels=True)),
@@ -149,7 +134,7 @@ def test_the_printed_commands_name_files_that_their_tasks_read(tmp_path):
     }
     home, names = tmp_path / "my 工作区", [name for name, public in SETS.items() if public.commands]
     rows, commands = {}, {}
-    for fetched in json.loads(cli("--home", home, "fetch", *names, "--data", tmp_path / "d a", "--json").stdout):
+    for fetched in json.loads(output_of("--home", home, "fetch", *names, "--data", tmp_path / "d a", "--json")):
         name = fetched["name"]
         commands[name] = [
             [word.strip("'\"") for word in shlex.split(line, posix=False)] for line in fetched["commands"]

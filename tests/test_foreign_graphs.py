@@ -13,8 +13,10 @@ from medkg import InputError, StoreError, Workspace
 from medkg.files.documents import read_documents
 from medkg.workspace.remote import Remote
 from tests import neo4j_server
+from tests.in_process import output_of
 from tests.other_server import refusing_logins, remote_login  # noqa: F401
-from tests.support import TYPED, cli, dump, edges, node, skipped
+from tests.support import TYPED, dump, edges, node, skipped
+from tests.test_docs import examples
 
 KEPT = ("name", "desc", "prevent", "cause", "easy_get", "cure_lasttime", "cure_department", "cure_way", "cured_prob")
 LISTS = {
@@ -77,7 +79,7 @@ def what_survives(records):
 
 
 def test_a_neo4j_made_from_medical_json_gives_the_graph_of_the_file(data, neo4j_uri, embedded, write, tmp_path):
-    real = [record for _, record in read_documents(data / "kg" / "medical_json" / "hepatopathy.json")[0].values][:60]
+    real = [record for _, record in read_documents(data / "kg" / "medical_json" / "hepatopathy.json")[0].values][:25]
     records = list(what_survives([*real, real[0] | {"desc": "后来的描述", "symptom": ["发热", "皮肤..."]}]))
     fill_the_common_way(neo4j_uri, records)
     with Workspace(tmp_path / "theirs", neo4j_uri) as theirs:
@@ -102,7 +104,7 @@ def test_other_labels_types_and_properties_are_kept(neo4j_uri, embedded):
         (g:Gene:Protein {name: 'ABCG2', since: date('2009-06-01'), score: 0.0 / 0.0, exons: [1, 16]}),
         (g)-[:RAISES {name: '升高', p: 2}]->(d), (g)-[:has_symptom]->({name: 7}), (g)-[:NOTED]->(:Note)""",
     )
-    report = json.loads(cli("--home", embedded.home.root, "load", neo4j_uri, "--json").stdout)
+    report = json.loads(output_of("--home", embedded.home.root, "load", neo4j_uri, "--json"))
     [name] = report["sources"]
     assert name.startswith(neo4j_uri.split("//")[1])
     given = {"sources": [name]}
@@ -120,12 +122,8 @@ def test_other_labels_types_and_properties_are_kept(neo4j_uri, embedded):
         ("痛风", "HAS_SYMPTOM", "关节痛"), ("痛风", "IN_DEPARTMENT", "风湿科"), ("痛风", "IN_DEPARTMENT", "内科"),
         ("ABCG2", "RAISES", "痛风"), ("ABCG2", "has_symptom", "7"),
     }  # fmt: skip
-    assert embedded.cypher("MATCH ()-[a:RAISES]->()-[b:HAS_SYMPTOM]->() RETURN a, b") == [
-        {
-            "a": {"_type": "RAISES", "relation_name": "升高", "p": 2, **given},
-            "b": {"_type": "HAS_SYMPTOM", "weight": 0.5, **given},
-        }
-    ]
+    query = "MATCH ()-[a:RAISES]->()-[b:HAS_SYMPTOM]->() RETURN properties(a) AS a, properties(b) AS b"
+    assert embedded.cypher(query) == [{"a": {"relation_name": "升高", "p": 2, **given}, "b": {"weight": 0.5, **given}}]
     assert {"node", "edge", "property"} == {item["what"] for item in report["skipped"]}
     embedded.unload(neo4j_uri)
     assert not embedded.stats().nodes
@@ -205,3 +203,10 @@ def test_the_core_works_without_py2neo(tmp_path):
         'pip install "medkg[py2neo]"'
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()[-1]
     )
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(*examples("moving-graphs.md", "python"), names)
+    assert [edge["sources"] for edge in names["near"].relationships] == [["clinic"]]

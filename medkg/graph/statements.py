@@ -40,7 +40,7 @@ SCAN_EDGES = (
     "MATCH (a)-[r]->(b) RETURN id(a) AS head, type(r) AS relation, r.sources AS sources, collect(id(b)) AS tails"
 )
 
-# These three also run on the old versions of Neo4j that hold most graphs made from medical.json.
+# These three also run on Neo4j 4, which holds many of the graphs made from medical.json.
 FOREIGN_NODES = "MATCH (n) RETURN id(n) AS id, labels(n) AS labels, properties(n) AS properties"
 FOREIGN_EDGES = (
     "MATCH (a)-[r]->(b) RETURN id(a) AS head, type(r) AS relation, id(b) AS tail, properties(r) AS properties"
