@@ -8,7 +8,8 @@ import re
 import shutil
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from urllib.parse import quote
 
 import pytest
@@ -89,29 +90,40 @@ def url(chromium, furnished):
         yield address
 
 
-@pytest.fixture
-def visit(chromium, url):
-    """Opens the link that `serve` prints. `refusals` are the statuses that the test brings about."""
-    contexts, faults = [], []
+@pytest.fixture(scope="module")
+def tab(chromium):
+    """A tab for each locale, kept between tests, since a new one costs more than most of them."""
+    return cache(lambda locale: chromium.new_page(locale=locale, timezone_id="Asia/Shanghai"))
 
-    def visit(route="", *, token=TOKEN, refusals=(), **options):
+
+@pytest.fixture
+def visit(tab, url):
+    """Opens the link that `serve` prints. `refusals` are the statuses that the test brings about."""
+    faults = []
+
+    def visit(route="", *, token=TOKEN, refusals=(), locale="en-GB", width=1280):
         def logged(message):
             if message.type == "error" and not any(f"status of {status}" in message.text for status in refusals):
                 faults.append(message.text)
 
-        contexts.append(chromium.new_context(**{"locale": "en-GB"} | options))
-        page = contexts[-1].new_page()
-        page.on("console", logged)
-        page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.removeprefix("blob:").startswith(f"{url}/") or faults.append(sent.url))
-        page.goto(f"{url}/#token={quote(token)}" if token else url)
+        def sent(request):
+            if not request.url.removeprefix("blob:").startswith(f"{url}/"):
+                faults.append(request.url)
+
+        page = tab(locale)
+        page.set_viewport_size({"width": width, "height": 720})
+        afterwards.callback(page.goto, "about:blank")
+        afterwards.callback(page.evaluate, "localStorage.clear(), sessionStorage.clear()")
+        for event, listener in {"console": logged, "request": sent, "pageerror": lambda e: faults.append(e)}.items():
+            page.on(event, listener)
+            afterwards.callback(page.remove_listener, event, listener)
+        page.goto(f"{url}/#token={quote(token)}")
         if route:
             page.goto(f"{url}/#/{route}")
         return page
 
-    yield visit
-    for context in contexts:
-        context.close()
+    with ExitStack() as afterwards:
+        yield visit
     assert not faults
 
 
@@ -293,7 +305,7 @@ def test_reactions_are_marked_by_code_point(visit):
 
 
 def test_the_depression_timeline(visit):
-    page = visit("depression", timezone_id="Asia/Shanghai")
+    page = visit("depression")
     press(page, "A made-up month")
     expect(page.get_by_role("heading", name=re.compile(r"Risk [01]\.\d\d"))).to_be_visible()
     expect(page.locator("circle.post")).to_have_count(14)
@@ -319,7 +331,7 @@ def test_a_page_without_its_model_names_the_command(visit, furnished, url):
 
 
 def test_every_page_in_chinese_on_a_phone(visit, url):
-    page = visit(locale="zh-CN", viewport={"width": 360, "height": 700})
+    page = visit(locale="zh-CN", width=360)
     for route in (*PAGES, "node/Disease/感冒"):
         page.goto(f"{url}/#/{route}")
         expect(page.locator("nav [aria-current]")).to_have_attribute(
