@@ -68,6 +68,7 @@ def graph(tmp_path_factory):
         ("Which foods make gout flare up?", "SHOULD_EAT SHOULD_AVOID"),
         ("吃什么能避免痛风", "SHOULD_EAT SHOULD_AVOID prevention"),
         ("痛风吃什么药能减少发作", "TREATED_WITH"),
+        ("痛风吃什么药，喝什么茶", "TREATED_WITH SHOULD_EAT SHOULD_AVOID"),
         ("痛风发作吃什么药", "TREATED_WITH"),
     ],
 )

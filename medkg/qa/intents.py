@@ -61,7 +61,7 @@ _FOOD = re.compile(
 )
 # There are too many ways to ask what does harm to list them, so it is the foods to eat that need a plain request.
 _WHOLESOME = re.compile(
-    rf"好(?!发)|宜|适合|推荐|建议|有[益利助]|帮助|补|缓解|改善|调理|恢复|康复|治|[能以该要多][吃喝]|[吃喝]点?些?{_WHAT}(?:食[物品]|东西|水果|蔬?菜)?[呢啊呀]?\W*$"
+    rf"好(?!发)|宜|适合|推荐|建议|有[益利助]|帮助|补|缓解|改善|调[理节]|恢复|康复|治|[能以该要多][吃喝]|[吃喝]点?些?{_WHAT}(?:食[物品]|东西|水果|蔬?菜)?[呢啊呀]?\W*$"
     r"|\b(?:good|best|help\w*|recommend\w*|suit\w*|benefi\w+|healthy)\b|\b(?:can|should|to)\b.*\b(?:eat|drink)\b"
     rf"|\bfoods? for {NAME}"
 )
@@ -69,7 +69,9 @@ _WARDS_OFF = re.compile(
     rf"[吃喝].*(?:避免|远离|不会|不容?易)[得患]?上?{NAME}|\b(?:help|to)s? avoid (?:getting )?{NAME}"
 )
 _DRUG_DOES_HARM = re.compile(
-    rf"{_WHAT}.{{0,4}}药[^降减防控缓治]{{0,8}}(?:不安全|风险|更严重|变严重|恶化|升高|发作|冲突|相克|伤[肝肾胃身])"
+    rf"{_WHAT}.{{0,4}}药[物品]?(?:是?不安全|有风险|会?伤[肝肾胃身]"
+    r"|(?:可能)?(?:会|容?易)[^降减防控缓治不 ]{0,6}(?:严重|恶化|升高|发作))"
+    rf"|{_WHAT}.{{0,4}}药.{{0,8}}(?:冲突|相克)"
     r"|\b(?:drugs?|medic\w+|meds|pills?) (?:\w+ ){0,2}(?:interact|raise|aggravate|exacerbate|risky|clash|flare)"
 )
 _DIET = re.compile(r"饮食|宜忌|\bdiet")
@@ -167,7 +169,8 @@ def topics_asked(masked: str) -> list[Topic]:
     for clause in _CLAUSES.split(masked):
         advice = _advice_asked(clause)
         # After a request for drugs, a bare "and what should not be taken?" is about drugs too.
-        topics += [UNSAFE_TREATMENTS] if DRUGS in topics and BAD_FOODS in advice and "食" not in clause else advice
+        bare = BAD_FOODS in advice and "食" not in clause and _AVOID.search(clause)
+        topics += [UNSAFE_TREATMENTS] if DRUGS in topics and bare else advice
     return list(dict.fromkeys(topics))
 
 
