@@ -32,7 +32,11 @@ _NEEDS = {
 _AT_A_TIME = re.compile(rf"(?:每次|每服|一次)\s?({DOSE})")
 _TIMES_A_DAY = re.compile(r"[日天]([\d\-~至一二三四五六两]+)次")
 _NEGATED = re.compile("(?:[不勿未]|无需|不必|不用)(?!入煎).*")
-_BRIEFLY = re.compile(r"[煎煮下]\s?(?:[12]?\d|[十二]十?五?|五)分")
+_COUNT = r"[\d.\-~至到一二三四五六七八九十两半]+"
+_PACKS_A_DAY = re.compile(r"[日天]((?:[12一二两][-~至])?[2-4二两三四])\s?[剂付帖贴副]")
+_BOILED_FOR = re.compile(rf"[煎煮下]\s?约?({_COUNT})\s?个?(半?)(分|min|刻|小时|h)")
+_MINUTES = {"分": 1, "min": 1, "刻": 15, "小时": 60, "h": 60}
+_LEAST_MINUTES = 30
 
 
 def doses(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
@@ -69,7 +73,7 @@ def preparation(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
             toxic = herb.toxicity >= TOXIC
             # A harmless herb that is taken as a powder is not boiled at all; an aconite so taken is the more toxic.
             spared = not toxic and (re.search(_UNBOILED, notes) or entry.item.name.endswith("颗粒"))
-            brief = toxic and need == "先煎" and _BRIEFLY.search(notes)
+            brief = toxic and need == "先煎" and _boiled_briefly(notes)
             if brief or not (spared or re.search(_MET_BY[need], notes)):
                 severity: Severity = "low" if not toxic else "medium" if need == "入丸散" else "high"
                 but = "for half an hour at least" if brief else "and no note says so"
@@ -78,9 +82,10 @@ def preparation(case: Case, rulebook: Rulebook) -> Iterator[Finding]:
 
 
 def _daily_share(case: Case) -> float | None:
-    """The share of the written weights that is taken in a day, if that can be told."""
+    """How many times the written weights are taken in a day, if that can be told."""
     if case.form not in BATCHES:
-        return 1.0
+        said = [*case.prescription.directions, *(note for entry in case.entries for note in entry.item.notes)]
+        return max(map(_count, _PACKS_A_DAY.findall(" ".join(said))), default=1.0)
     weights, daily = [entry.grams for entry in case.entries], case.circumstances.daily_grams or _directed(case)
     if daily and weights and all(weights):
         return min(daily / sum(filter(None, weights)), 1.0)
@@ -97,7 +102,17 @@ def _directed(case: Case) -> float | None:
         return None
     if not times:
         case.lacks("more than one dose a day, since the directions do not say how many are taken")
-    return grams * (read_dose(times[1], times[1]).amounts[0][0] if times else 1)
+    return grams * (_count(times[1]) if times else 1)
+
+
+def _boiled_briefly(notes: str) -> bool:
+    time = _BOILED_FOR.search(notes)
+    return time is not None and (_count(time[1]) + len(time[2]) / 2) * _MINUTES[time[3]] < _LEAST_MINUTES
+
+
+def _count(written: str) -> float:
+    """Of a range, the upper end."""
+    return next((number for number, _ in read_dose(written, written).amounts), 0.0)
 
 
 def _gap(entry: Entry, herb: Herb) -> str:
@@ -121,7 +136,7 @@ def _excess(group: list[tuple[Entry, Herb]], share: float) -> Iterator[Finding]:
     if grams > limit:
         medium, high = _GRADES[herb.toxicity]
         severity: Severity = "high" if grams > limit * high else "medium" if grams > limit * medium else "low"
-        amount = f"{grams:g} g{' a day' if share < 1 else ''}{' in all' if len(entries) > 1 else ''}"
+        amount = f"{grams:g} g{' a day' if share != 1 else ''}{' in all' if len(entries) > 1 else ''}"
         toxic = f", which is {TOXICITIES[herb.toxicity]}" if herb.toxicity else ""
         basis = f"{amount} is {grams / limit:.3g} times the daily limit of {limit:g} g for {herb.name}{toxic}"
         yield finding("dose", severity, entries, f"{basis} [{herb.sources['max_g']}]")
