@@ -1,25 +1,34 @@
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from medkg import InputError, Workspace
+from medkg import InputError, MedkgError, Workspace
 from medkg.embeddings import trainer
+from medkg.embeddings.settings import settings_for
 from medkg.learning import encoders
+from medkg.learning.vector_cache import cached_vectors
+from medkg.progress import silent
 from tests import neo4j_server
-from tests.support import TYPED, cli, clustered
+from tests.support import TYPED, cli, clustered, loaded
 from tests.test_loaders import picture
 
 QUICK = {"dimension": 32, "epochs": 12}
 
 
+@pytest.fixture(scope="module")
+def untouched(tmp_path_factory):
+    return loaded(tmp_path_factory.mktemp("clusters"), clustered())
+
+
 @pytest.fixture
-def graph(embedded, write):
-    embedded.load(write("clusters.csv", clustered()))
-    return embedded
+def graph(untouched, tmp_path):
+    return Workspace(shutil.copytree(untouched.home.root, tmp_path / "own"), "")
 
 
 @pytest.mark.parametrize("model", ["transh", "paper", "transe", "rotate", "pykeen:RotatE", "pykeen:TransH"])
@@ -124,9 +133,11 @@ def test_a_damaged_model_is_never_used(graph):
     graph.embed.train(dimension=8, epochs=1)
     content = bytearray(graph.embed.path.read_bytes())
     content[len(content) // 2] ^= 1
-    for damaged in (content, content[:-10]):
-        graph.embed.path.write_bytes(damaged)
-        assert "embed train` again" in cli("--home", graph.home.root, "embed", "similar", "s0-0", ok=False).stderr
+    graph.embed.path.write_bytes(content)
+    assert "embed train` again" in cli("--home", graph.home.root, "embed", "similar", "s0-0", ok=False).stderr
+    graph.embed.path.write_bytes(content[:-10])
+    with pytest.raises(InputError, match="embed train` again"):
+        graph.embed.similar("s0-0")
 
 
 @pytest.mark.parametrize(
@@ -136,12 +147,16 @@ def test_a_damaged_model_is_never_used(graph):
         ({"model": "pykeen:Nope"}, "PyKEEN has no model"),
         ({"modalities": "text"}, "must include structure"),
         ({"epochs": 0}, "epochs must be above 0"),
+        ({"epoch": 1}, "unknown option 'epoch'"),
+        ({"seed": 1 << 32}, "seed must be"),
+        ({"margin": 2.0}, "no option 'margin'"),
+        ({"model": "pykeen:RotatE", "dropout": 0.5}, "no option 'dropout'"),
         ({"device": "gpu7"}, "not available"),
     ],
 )
-def test_bad_options_are_named(graph, options, message):
+def test_bad_options_are_named(untouched, options, message):
     with pytest.raises(InputError, match=message):
-        graph.embed.train(**options)
+        untouched.embed.train(**options)
 
 
 @pytest.mark.parametrize("image_encoder", ["timm/resnet18.a1_in1k", "facebook/dinov2-small"])
@@ -166,3 +181,21 @@ def test_an_encoder_that_cannot_load_says_what_to_do(graph, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="--text-encoder a local folder"):
         graph.embed.train(text_encoder=str(tmp_path / "empty"))
+
+
+def test_a_local_encoder_is_recorded_so_that_any_working_folder_finds_it(tmp_path, monkeypatch):
+    (tmp_path / "encoder").mkdir()
+    monkeypatch.chdir(tmp_path)
+    settings = settings_for("transh", text_encoder=Path("encoder"), image_encoder="encoder")
+    assert settings.text_encoder == settings.image_encoder == str(tmp_path / "encoder")
+
+
+def test_a_damaged_cache_of_vectors_is_named(tmp_path):
+    def lengths(*texts):
+        return cached_vectors(tmp_path, "e", texts, lambda new: np.array([[len(text)] for text in new]), "", silent)
+
+    assert lengths("a", "bb").tolist() == [[1], [2]] and lengths("ccc", "a", "a").tolist() == [[3], [1], [1]]
+    [file] = tmp_path.glob("vectors-*")
+    file.write_bytes(b"broken" * 100)
+    with pytest.raises(MedkgError, match="may be deleted"):
+        lengths("a")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.herbs import TABLES, public_pairs
 from medkg import InputError, Workspace
+from medkg.errors import NotTrainedError
 from medkg.loaders.herbs.core import CORE_RULES, core
 
 
@@ -59,6 +60,14 @@ def kinds(review):
         ("附子10g（不先煎）", "附子", "toxic medium, preparation high"),
         ("附子10g（先煎10分钟）", "附子", "toxic medium, preparation high"),
         ("附子10g（先煎60分钟）", "附子", "toxic medium"),
+        ("附子10g（先煎10min）", "附子", "toxic medium, preparation high"),
+        ("附子10g先煎10-15分钟", "附子", "toxic medium, preparation high"),
+        ("附子10g（先煎一刻钟）", "附子", "toxic medium, preparation high"),
+        ("附子10g（先煎半小时）", "附子", "toxic medium"),
+        ("附子10g（先煎一个半小时）", "附子", "toxic medium"),
+        ("附子15g先煎 7剂 每日1剂，分2次服", "附子", "toxic medium"),
+        ("附子15g先煎 14剂 每日两剂", "附子", "toxic medium, dose high"),
+        ("附子15g先煎，日1-2剂", "附子", "toxic medium, dose high"),
         ("朱砂0.3g", "朱砂", "toxic medium, preparation high"),
         ("朱砂0.3g冲服", "朱砂", "toxic medium"),
         ("人参叶6g 五灵脂6g包煎", "人参叶 五灵脂", "incompatible medium"),
@@ -262,3 +271,8 @@ def test_the_manual_s_examples(embedded, write):
     embedded.load(*(write(f"{at}.csv", table) for at, table in enumerate(tables)))
     review = embedded.herbs.review("制附片30g先煎 甘草6g 海藻9g 麻黄9g")
     assert len(review.overrides) == 2 and found(review) == {"toxic medium", "dose low", "incompatible low"}
+
+
+def test_a_chart_needs_a_model(herbs, tmp_path):
+    with pytest.raises(NotTrainedError, match="medkg herbs train"):
+        herbs.chart(herbs.review("甘草6g 茯苓9g 白术9g"), tmp_path / "fit.png")

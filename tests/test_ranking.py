@@ -9,6 +9,7 @@ from fastapi.testclient import TestClient
 
 from medkg import InputError, Workspace
 from medkg.api import create_app
+from medkg.errors import NotTrainedError
 from medkg.loaders import STARTER_PACK
 from medkg.qa.rankers import mkan
 from tests.support import cli
@@ -148,6 +149,7 @@ def test_bad_input_changes_nothing(own, files, write):
         (lambda: own.qa.train(files["train"], dev=files["train"]), "too few pairs"),
         (lambda: own.qa.train(files["train"], "mkan"), "medkg embed train"),
         (lambda: own.qa.train(files["train"], hops=9), "hops"),
+        (lambda: own.qa.train(files["train"], seed=1 << 32), "seed"),
         (lambda: own.qa.rank("痛风", ["a"], "mkan"), "medkg qa train FILE --model mkan"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -194,6 +196,10 @@ def test_a_tuned_encoder_is_kept_and_a_fact_question_does_without_torch(own, fil
     assert own.ask("得了百日咳，想请教大夫").answers[0].text.startswith("百日咳")
     done = cli("--home", own.home.root, "ask", "百日咳吃什么药", "--json", PYTHONPROFILEIMPORTTIME="1")
     assert json.loads(done.stdout)["facts"] and "medkg.qa.search" in done.stderr and " torch" not in done.stderr
+    encoder.rename(aside := tmp_path / "aside")
+    with pytest.raises(NotTrainedError, match="medkg qa train"):
+        own.qa.rank(GOUT, ["休息"])
+    aside.rename(encoder)
     own.qa.train(few, encoder="none")
     assert not encoder.exists()
 

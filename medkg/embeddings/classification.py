@@ -51,7 +51,7 @@ def _corrupted(triples: Ids, labels: Ids, known: Ids, generator: np.random.Gener
 @torch.inference_mode()
 def _plausibility(trained: Trained, scorer: Scorer, triples: Ids, device: torch.device) -> NDArray[np.float32]:
     """−E for the paper's model. Softmax training fixes no level for E, so others get log P(t|h,r) + log P(h|t,r)."""
-    if trained.settings.margin and isinstance(scorer, EnergyScorer):
+    if trained.settings.as_paper and isinstance(scorer, EnergyScorer):
         return -scorer.energies(torch.tensor(triples, device=device)).cpu().numpy()
     index = TripleIndex(triples, len(trained.keys), len(trained.relations), device)
     total = torch.zeros(len(triples), device=device)

@@ -18,9 +18,7 @@ class Objective:
     def __init__(self, model: MultimodalModel, inputs: Inputs, allowed: Tensor, labels: Tensor) -> None:
         self._model, self._inputs, self._index = model, inputs, inputs.index
         settings, wide = model.settings, labels.is_cuda
-        self._sampler = Sampler(
-            inputs.index, allowed, labels, settings.negatives, uniform=bool(settings.margin), wide=wide
-        )
+        self._sampler = Sampler(inputs.index, allowed, labels, settings.negatives, uniform=settings.as_paper, wide=wide)
 
     def __call__(self, chosen: Tensor) -> Tensor:
         """The mean loss of the edges that `chosen` marks, each predicted in both directions."""

@@ -41,7 +41,7 @@ class MultimodalModel(nn.Module):
     def __init__(self, settings: Settings, nodes: int, relations: int, widths: Mapping[str, int]) -> None:
         super().__init__()
         self.settings, self.interaction = settings, INTERACTIONS[settings.interaction]
-        dimension, rows = settings.dimension, relations if settings.margin else 2 * relations
+        dimension, rows = settings.dimension, relations if settings.as_paper else 2 * relations
         self.own = nn.Parameter(torch.randn(nodes, dimension) * 0.05)
         # One dense layer over the concatenated features, cut into a matrix for each kind, since most nodes lack some.
         self.dense = nn.ParameterDict(
@@ -51,7 +51,7 @@ class MultimodalModel(nn.Module):
         self.relation = nn.ParameterDict(
             {name: torch.randn(rows, dimension) * spread for name, spread in self.interaction.initial.items()}
         )
-        self.log_scale = nn.Parameter(torch.zeros(2 * relations), requires_grad=not settings.margin)
+        self.log_scale = nn.Parameter(torch.zeros(2 * relations), requires_grad=not settings.as_paper)
 
     def nodes(self, inputs: Inputs, visible: Tensor | None = None) -> Nodes:
         """S and M, each [nodes, d] in the inputs' type. `visible` marks the directed edges that may be read."""
@@ -73,7 +73,7 @@ class MultimodalModel(nn.Module):
 
     def relations(self) -> Relation:
         """Vectors for each relation and then for each inverse, each [2 * relations, d]."""
-        if not self.settings.margin:
+        if not self.settings.as_paper:
             return dict(self.relation.items())
         # Read backwards, a triple has the same energy under the opposite move.
         return {name: torch.cat([x, x if name == "normal" else -x]) for name, x in self.relation.items()}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -12,28 +11,19 @@ from matplotlib.transforms import Bbox
 from sklearn.manifold import TSNE
 
 from medkg.embeddings.trained import Trained
-from medkg.errors import InputError
-from medkg.files.atomic import replacing
 from medkg.graph.schema import NodeKey
-from medkg.learning.fonts import families_for
+from medkg.learning.charts import chart
 
-_SUFFIXES = (".png", ".svg", ".pdf")
 _MAX_POINTS, _MAX_NAMES = 2000, 150
 
 
 def plot(trained: Trained, keys: Sequence[NodeKey], path: Path) -> None:
     """`keys` are the nodes to map, the most important first; they are named as far as there is room."""
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"cannot draw to {path.name}: end it in {', '.join(_SUFFIXES)}")
     keys = keys[:_MAX_POINTS]
-    families = families_for("".join(part for key in keys for part in key))
-    with rc_context({"font.family": families, "text.parse_math": False}):
-        figure = Figure(figsize=(12, 13), dpi=130, layout="constrained")
-        curve, chart = figure.subplots(2, height_ratios=[1, 4])
+    with chart(path, (12, 13), "".join(part for key in keys for part in key)) as figure:
+        curve, points = figure.subplots(2, height_ratios=[1, 4])
         _curve(curve, trained)
-        _map(figure, chart, trained, keys)
-        with replacing(path) as draft:
-            figure.savefig(draft, format=path.suffix[1:].lower())
+        _map(figure, points, trained, keys)
 
 
 def _curve(axes: Axes, trained: Trained) -> None:

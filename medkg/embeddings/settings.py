@@ -1,9 +1,11 @@
 """Every option of a training run. A trained model records them all."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from medkg.errors import InputError
+from medkg.learning.settings import defaults_of, names_in, overridden
 
 LEXICAL = "lexical"
 PYKEEN = "pykeen:"
@@ -28,17 +30,19 @@ class Settings:
     neighbours: bool = True
     """Whether a node's structure vector is built from its neighbours, rather than learned on its own."""
     margin: float | None = None
-    """If set, the paper's training: a margin loss, corruption by any node, and no separate inverse relations.
-
-    For a PyKEEN model, the margin of a self-adversarial loss. Unset, the loss is cross-entropy.
-    """
+    """Of the paper's loss, or of a PyKEEN model's self-adversarial one. Without it the loss is cross-entropy."""
     patience: int = 4
     """Validations without a better MRR after which training stops."""
     seed: int = 0
 
     @property
     def interaction(self) -> str:
-        return "transh" if self.model == "paper" else self.model
+        return "transh" if self.as_paper else self.model
+
+    @property
+    def as_paper(self) -> bool:
+        """The paper's training: a margin loss, corruption by any node, and no separate inverse relations."""
+        return self.model == "paper"
 
 
 MODELS = {
@@ -47,27 +51,34 @@ MODELS = {
     "rotate": Settings("rotate"),
     "paper": Settings("paper", neighbours=False, margin=4.0, negatives=64, dropout=0.0, weight_decay=0.1),
 }
+_PYKEEN_DEFAULTS = Settings(PYKEEN, ("structure",), epochs=30, negatives=64, learning_rate=0.003, neighbours=False)
+_NOT_FOR_PYKEEN = ("neighbours", "steps", "dropout", "weight_decay", "patience", "text_encoder", "image_encoder")
+_POSITIVE = ("dimension", "epochs", "negatives", "learning_rate", "patience", "margin")
 
 
 def settings_for(model: str, **options: Any) -> Settings:
     """A model's own defaults, overridden by the options that are not None."""
-    if model not in MODELS and not model.startswith(PYKEEN):
-        raise InputError(f"unknown model {model!r}; choose from {', '.join(MODELS)}, or {PYKEEN}NAME")
-    base = MODELS.get(model) or Settings(
-        model, ("structure",), epochs=30, negatives=64, learning_rate=0.003, neighbours=False
-    )
-    if isinstance(options.get("modalities"), str):
-        options["modalities"] = options["modalities"].replace(",", " ").lower().split()
-    settings = replace(base, **{key: value for key, value in options.items() if value is not None})
-    if "structure" not in settings.modalities or not set(settings.modalities) <= set(base.modalities):
+    pykeen = model.startswith(PYKEEN)
+    base = replace(_PYKEEN_DEFAULTS, model=model) if pykeen else defaults_of(MODELS, model, f"{PYKEEN}NAME")
+    settings = overridden(base, options, _POSITIVE)
+    modalities = names_in(settings.modalities)
+    if "structure" not in modalities or not modalities <= set(base.modalities):
         raise InputError(f"the modalities of {model} must include structure, and be among {','.join(base.modalities)}")
-    for name in ("dimension", "epochs", "negatives", "learning_rate", "patience"):
-        if not getattr(settings, name) > 0:
-            raise InputError(f"{name} must be above 0")
-    if settings.steps < 2 or min(settings.seed, settings.weight_decay) < 0 or not 0 <= settings.dropout <= 0.99:
-        raise InputError("steps must be at least 2, the seed and weight decay at least 0, and dropout from 0 to 0.99")
-    if settings.neighbours and model.startswith(PYKEEN):
-        raise InputError("PyKEEN's models have no neighbour encoder")
+    if settings.steps < 2 or not settings.weight_decay >= 0 or not 0 <= settings.dropout <= 0.99:
+        raise InputError("steps must be at least 2, weight decay at least 0, and dropout from 0 to 0.99")
+    for name in _NOT_FOR_PYKEEN if pykeen else () if settings.as_paper else ("margin",):
+        if getattr(settings, name) != getattr(base, name):
+            raise InputError(f"{model} has no option {name!r}")
     if model == "rotate" and settings.dimension % 2:
         raise InputError("rotate turns pairs of coordinates, so its dimension must be even")
-    return replace(settings, modalities=tuple(name for name in MODALITIES if name in settings.modalities))
+    return replace(
+        settings,
+        modalities=tuple(name for name in MODALITIES if name in modalities),
+        text_encoder=settings.text_encoder if settings.text_encoder == LEXICAL else _anchored(settings.text_encoder),
+        image_encoder=_anchored(settings.image_encoder),
+    )
+
+
+def _anchored(encoder: str) -> str:
+    """Later nodes need the encoder again, perhaps from another working folder."""
+    return str(Path(encoder).absolute()) if Path(encoder).is_dir() else encoder

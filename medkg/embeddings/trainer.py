@@ -54,7 +54,7 @@ class Trainer:
             self._indexed(np.vstack([split.train, split.valid, split.test])),
         )
         self.allowed = self._index.labels_reached(self._labels)
-        self.allowed |= ~self.allowed.any(1, keepdim=True) | bool(settings.margin)
+        self.allowed |= ~self.allowed.any(1, keepdim=True) | settings.as_paper
 
         torch.manual_seed(settings.seed)
         widths = {name: block.vectors.shape[1] for name, block in self.blocks.items()}

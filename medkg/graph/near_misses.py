@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from importlib import metadata
 
 import orjson
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from medkg.text.english import is_english_word
 from medkg.text.folding import has_chinese
+from medkg.text.package_data import package_file
 
 Match = tuple[int, int, str]
 """A span of folded text, and the spelling that it misses."""
@@ -81,15 +81,10 @@ class NearMisses:
         return groups
 
 
-def _package_file(package: str, path: str) -> bytes:
-    """Read without importing the package, which would take longer than all the rest of a question."""
-    return metadata.distribution(package).locate_file(path).read_bytes()  # type: ignore[attr-defined, no-any-return]
-
-
 @cache
 def _sounds() -> dict[int, int]:
     """A `str.translate` table that gives one character for all of a syllable, whatever the tone."""
-    readings = orjson.loads(_package_file("pypinyin", "pypinyin/pinyin_dict.json"))
+    readings = orjson.loads(package_file("pypinyin", "pinyin_dict.json").read_bytes())
     toneless = str.maketrans("āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ", "aaaaeeeeiiiioooouuuuüüüü")
     first: dict[str, int] = {}
     table = {

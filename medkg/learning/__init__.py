@@ -1,1 +1,1 @@
-"""What models share: devices, pretrained encoders and their cache, and saving."""
+"""What models share: settings, devices, training, pretrained encoders and their cache, charts, and saving."""

@@ -1,26 +1,19 @@
 """How well a ranker finds each question's own answer, beside BM25 and TF-IDF."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from medkg.graph.snapshot import Ids
 from medkg.learning.metrics import Estimate, mean_of
 from medkg.learning.vector_cache import Vectors
+from medkg.qa.baselines import bm25, tf_idf
 from medkg.qa.evidence import LEAST_LOG_LIFT, Connections
 from medkg.qa.pairs import Pairs, numbered, random_lists
 from medkg.qa.rankers.ranker import SHORTLIST, Encoded, Ranker
-from medkg.text.words import words_of
 
 _LISTS, _RECALLED = (6, 20), (1, 10)
 _QUESTIONS_AT_ONCE = 500
-_BM25_SATURATION, _BM25_LENGTH = 1.5, 0.75
-
-Scorer = Callable[[Ids], Vectors]
-"""For some questions, the scores of all answers."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ def evaluate(
     lists, crowding = random_lists(given.pairs, max(_LISTS), 0, given.negatives), ranker.crowding(answers)
     head, count, shown = ranker.heads[len(questions.views)], len(lists), np.zeros(lists.shape, bool)
     same = numbered(answers.texts)[1]
-    baselines = {"bm25": _bm25(questions.texts, answers.texts), "tf-idf": _tf_idf(questions.texts, answers.texts)}
+    baselines = {"bm25": bm25(questions.texts, answers.texts), "tf-idf": tf_idf(questions.texts, answers.texts)}
     listed = {name: np.empty(lists.shape) for name in (ranker.settings.model, *baselines)}
     pooled = {name: np.empty(count) for name in listed}
     postings = answers.lexical.T.tocsr()
@@ -75,23 +68,3 @@ def _figures(listed: NDArray[np.float64], pooled: NDArray[np.float64]) -> dict[s
         ranks = (listed[:, :size] >= listed[:, :1]).sum(1)
         figures |= {f"p@1 of {size}": mean_of(ranks == 1), f"ndcg of {size}": mean_of(1 / np.log2(1 + ranks))}
     return figures | {f"recall@{top}": mean_of(pooled <= top) for top in _RECALLED}
-
-
-def _tf_idf(questions: Sequence[str], answers: Sequence[str]) -> Scorer:
-    """Characters and pairs of characters."""
-    vectors = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True).fit_transform(
-        [*questions, *answers]
-    )
-    asked, postings = vectors[: len(questions)], vectors[len(questions) :].T.tocsr()
-    return lambda rows: (asked[rows] @ postings).toarray()
-
-
-def _bm25(questions: Sequence[str], answers: Sequence[str]) -> Scorer:
-    counter = CountVectorizer(analyzer=words_of, dtype=np.float64)
-    counts = counter.fit_transform(answers).tocoo()
-    lengths, texts = np.bincount(counts.row, counts.data, len(answers)), np.bincount(counts.col)
-    idf = np.log1p((len(answers) - texts + 0.5) / (texts + 0.5))
-    damping = _BM25_SATURATION * (1 - _BM25_LENGTH + _BM25_LENGTH * lengths / lengths.mean())
-    counts.data = idf[counts.col] * counts.data * (_BM25_SATURATION + 1) / (counts.data + damping[counts.row])
-    asked, postings = counter.transform(questions), counts.T.tocsr()
-    return lambda rows: (asked[rows] @ postings).toarray()

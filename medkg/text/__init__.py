@@ -1,1 +1,1 @@
-"""Pure functions on text: folding, word boundaries and negation."""
+"""Pure functions on text: folding, words, negation, numbers, dates and written prescriptions."""

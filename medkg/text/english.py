@@ -3,9 +3,9 @@
 import html
 import re
 from functools import cache
-from importlib import metadata
-from pathlib import Path
 from typing import NamedTuple
+
+from medkg.text.package_data import package_file
 
 HANDLE, LINK = "@user", "http"
 NOT_ENGLISH = "the text is not in English, the only language that the model reads"
@@ -84,8 +84,8 @@ def is_english_word(word: str) -> bool:
 
 @cache
 def _lexicon() -> tuple[frozenset[str], frozenset[str]]:
-    """TextBlob's words and names. Importing TextBlob itself would take longer than all the rest of a question."""
-    folder = Path(str(metadata.distribution("textblob").locate_file("textblob/en")))
+    """TextBlob's words and names."""
+    folder = package_file("textblob", "en")
     tagged, counted = (
         re.findall(r"^[A-Za-z]+(?= )", (folder / f"en-{name}.txt").read_text("utf-8"), re.MULTILINE)
         for name in ("lexicon", "spelling")

@@ -49,6 +49,8 @@ class Embedder:
         self._workspace = workspace
         self.path = workspace.home.models / "embeddings.safetensors"
         self._stored = Stored(self.path, Trained.load, _MISSING)
+        self._grown: tuple[Trained, Snapshot, Trained] | None = None
+        self._lexicon: tuple[Snapshot, Lexicon] | None = None
 
     def train(
         self,
@@ -135,8 +137,9 @@ class Embedder:
 
     def similar(self, name: str, *, label: str | None = None, among: str | None = None, top: int = 10) -> list[Similar]:
         """The nodes nearest to one, among those of its own label or of the label `among`."""
+        self.trained()
         graph = self._graph(None)
-        key = _find(graph, name, label)
+        key = self._find(graph, name, label)
         if not (pool := [other for other in graph.keys if other.label.lower() == (among or key.label).lower()]):
             raise InputError(f"the graph has no nodes with the label {among!r}")
         return most_similar(self._covering(graph), key, pool, top)
@@ -151,12 +154,8 @@ class Embedder:
         device: str | None = None,
     ) -> list[MissingLink]:
         """A node's likeliest missing links, `top` for each relation and direction. They are guesses, not facts."""
-        from medkg.embeddings.fitting import scorer_of
-        from medkg.embeddings.prediction import missing_links
-        from medkg.learning.devices import choose_device
-
-        graph, trained = self._graph(None), self.trained()
-        key = _find(graph, name, label)
+        trained, graph = self.trained(), self._graph(None)
+        key = self._find(graph, name, label)
         if not trained.settings.model.startswith(PYKEEN):
             trained = self._covering(graph)
         elif key not in trained.ids:
@@ -164,6 +163,11 @@ class Embedder:
         known = [name for name in trained.relations if name in graph.relations]
         if not (wanted := [name for name in known if relation is None or name.lower() == relation.lower()]):
             raise InputError(f"the model has no relation {relation!r}; it has {', '.join(known)}")
+
+        from medkg.embeddings.fitting import scorer_of
+        from medkg.embeddings.prediction import missing_links
+        from medkg.learning.devices import choose_device
+
         return list(missing_links(trained, scorer_of(trained, choose_device(device)), graph, key, wanted, top))
 
     def export(self, path: PathLike, *, format: str | None = None, snapshot: PathLike | None = None) -> list[Path]:
@@ -220,7 +224,7 @@ class Embedder:
         parts = [np.zeros((len(graph.keys), vectors.shape[1]), np.float32) for _, vectors in blocks]
         for part, (nodes, vectors) in zip(parts, blocks, strict=True):
             part[nodes] = vectors
-        return np.hstack(parts)
+        return np.hstack([np.empty((len(graph.keys), 0), np.float32), *parts])
 
     def hetero_data(self, *, vectors: bool = False) -> Any:
         """The graph as PyTorch Geometric's `HeteroData`, with the trained vectors as `x` if asked."""
@@ -239,11 +243,27 @@ class Embedder:
             raise InputError("the graph is empty; run `medkg load` first")
         if graph.ids.keys() <= trained.ids.keys():
             return trained
-        from medkg.embeddings.newcomers import with_newcomers
+        grown = self._grown
+        if grown is None or grown[0] is not trained or grown[1] is not graph:
+            from medkg.embeddings.newcomers import with_newcomers
 
-        featuriser = self._featuriser(trained.settings)
-        featuriser.bases = trained.bases
-        return with_newcomers(trained, graph, featuriser)
+            featuriser = self._featuriser(trained.settings)
+            featuriser.bases = trained.bases
+            grown = self._grown = trained, graph, with_newcomers(trained, graph, featuriser)
+        return grown[2]
+
+    def _find(self, graph: Snapshot, name: str, label: str | None) -> NodeKey:
+        known = self._lexicon
+        if known is None or known[0] is not graph:
+            known = self._lexicon = graph, Lexicon(graph)
+        sense = known[1].look_up(name)
+        keys = [graph.keys[node] for node in sense.nodes] if sense else []
+        keys = [key for key in keys if label is None or key.label.lower() == label.lower()]
+        if not keys:
+            raise InputError(f"the graph has no {label or 'node'} called {name!r}")
+        if sense and sense.ambiguous and len(names := sorted({key.name for key in keys})) > 1:
+            raise InputError(f"{name!r} is an alias of {', '.join(names)}; name one of them")
+        return keys[0]
 
     def _graph(self, snapshot: PathLike | None) -> Snapshot:
         return self._workspace.snapshot() if snapshot is None else Snapshot.load(Path(snapshot))
@@ -263,14 +283,3 @@ def _read_edges(path: PathLike) -> list[EdgeKey]:
     reading = Reading("held out", Hints(), Skips())
     reading.read(Path(path))
     return list(reading.contribution.edges)
-
-
-def _find(graph: Snapshot, name: str, label: str | None) -> NodeKey:
-    sense = Lexicon(graph).look_up(name)
-    keys = [graph.keys[node] for node in sense.nodes] if sense else []
-    keys = [key for key in keys if label is None or key.label.lower() == label.lower()]
-    if not keys:
-        raise InputError(f"the graph has no {label or 'node'} called {name!r}")
-    if sense and sense.ambiguous and len(names := sorted({key.name for key in keys})) > 1:
-        raise InputError(f"{name!r} is an alias of {', '.join(names)}; name one of them")
-    return keys[0]

@@ -16,10 +16,13 @@ from medkg.graph.linker import MAX_TEXT_CHARACTERS, check_text
 from medkg.graph.portion import read_named
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
+from medkg.learning.settings import check_seed
 from medkg.loaders.herbs.layouts import Written, entry_of, read_prescriptions, understand
 from medkg.loaders.herbs.terms import HERB
 from medkg.tasks.herbs import report
 from medkg.tasks.herbs.case import Circumstances
+from medkg.tasks.herbs.chart import draw
+from medkg.tasks.herbs.fit.settings import settings_for
 from medkg.tasks.herbs.results import Completion, Review
 from medkg.tasks.herbs.reviewer import Reviewer
 from medkg.tasks.herbs.rulebook import Rulebook, StoredPair
@@ -34,13 +37,12 @@ Herbal = str | Sequence[str | Mapping[str, Any]]
 """Free text, or a list of entries such as "附子10g先煎" and {"name": "附子", "grams": 10, "note": "先煎"}."""
 Names = str | Sequence[str] | None
 Columns = Mapping[str, str] | None
-MODELS = ("graph", "transformer")
 
 
 class Herbs:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        missing = "there is no prescription model in this workspace; run `medkg herbs train`"
+        missing = "there is no prescription model in this workspace; run `medkg herbs train FILE`"
         self.model: Stored[FitModel] = Stored(workspace.home.models / "herbs.safetensors", _load, missing)
         self._rulebook: Rulebook | None = None
 
@@ -78,7 +80,7 @@ class Herbs:
 
     def chart(self, review: Review, path: PathLike) -> None:
         """Draw each herb's fit against the prescription's score."""
-        report.draw(review, Path(path))
+        draw(review, Path(path))
 
     def suggest(
         self, prescription: Herbal, *, top: int = 10, patient: Names = None, allergy: Names = None
@@ -102,23 +104,20 @@ class Herbs:
         device: str | None = None,
     ) -> TrainingReport:
         """Train the workspace's model on a file of prescriptions, or with `tune` go on from the one that it has."""
-        if model not in (None, *MODELS):
-            raise InputError(f"unknown model {model!r}; choose from {', '.join(MODELS)}")
-        if (epochs is not None and epochs < 1) or seed < 0:
-            raise InputError("epochs must be at least 1, and the seed at least 0")
         started, base = time.monotonic(), self.model.current() if tune else None
         if base and model not in (None, base.name):
             raise InputError(f"the model to tune is a {base.name} model; leave out --model")
+        settings = settings_for(base.name if base else model or "graph", epochs=epochs, seed=seed)
 
         from medkg.learning.devices import choose_device
         from medkg.tasks.herbs.fit import knowledge, teaching
 
-        plan = teaching.Plan(base.name if base else model or MODELS[0], base, epochs, seed, choose_device(device))
+        plan = teaching.Plan(settings, base, choose_device(device))
         examples = self._examples(path, columns)
         held = self._examples(dev, columns) if dev else teaching.hold_out(examples, seed)
 
         def read_graph(vocabulary: Any, held_out: Any) -> knowledge.Knowledge:
-            if base or plan.name != "graph":
+            if base or settings.model != "graph":
                 return knowledge.nothing(vocabulary)
             embedder, rulebook = self._workspace.embed, self.rulebook()
             embeddings = embedder.trained() if embedder.path.exists() else None
@@ -134,8 +133,7 @@ class Herbs:
         self, path: PathLike, *, seed: int = 0, columns: Columns = None, device: str | None = None
     ) -> Evaluation:
         """Hide and replace herbs of a file's prescriptions. Those that reached the model are counted, and left out."""
-        if seed < 0:
-            raise InputError("the seed must be at least 0")
+        check_seed(seed)
         self.model.current()
 
         from medkg.learning.devices import choose_device

@@ -17,6 +17,7 @@ from medkg.errors import InputError
 from medkg.graph.linker import Linker
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
+from medkg.learning.settings import defaults_of
 from medkg.qa.bank import Bank, Change
 from medkg.qa.candidates import rank
 from medkg.qa.evidence import Connections
@@ -165,7 +166,7 @@ class Answering:
 
     def ranker(self, model: str | None = None, device: str | None = None) -> Ranker:
         """The saved ranker, read again only when its file has changed."""
-        name = settings_for(model or self._trained() or "hybrid").model
+        name = defaults_of(MODELS, model or self._trained() or "hybrid").model
         missing = f"no {name} ranker has been trained; run `medkg qa train FILE --model {name}`"
         stored = Stored(self._path(name), partial(Ranker.load, device=device), missing)
         return self._rankers.setdefault((name, device), stored).current()

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,11 @@ from medkg.errors import InputError
 from medkg.learning.saving import load_arrays, save_arrays
 from medkg.learning.vector_cache import encoder_identity
 from medkg.progress import Progress
-from medkg.qa.evidence import Connections, Judge
+from medkg.qa.evidence import Connections
 from medkg.qa.pairs import Pair, both_sides, random_lists
 from medkg.qa.rankers.encoder import Encoder
 from medkg.qa.rankers.heads import fit_head
+from medkg.qa.rankers.judge import Judge
 from medkg.qa.rankers.lexical import GramVectors, Lexical, bags_of, text_counts
 from medkg.qa.rankers.mkan_training import train_mkan
 from medkg.qa.rankers.ranker import Ranker
@@ -42,19 +43,20 @@ class Fitting:
     progress: Progress
 
     def run(self, train: Sequence[Pair], dev: Sequence[Pair], embeddings: Trained | None) -> Ranker:
-        settings, texts = self.settings, both_sides(train)
+        settings = self.settings
         drawn = [train[row] for row in np.random.default_rng(settings.seed).permutation(len(train))]
         encoder = None if settings.encoder == NO_ENCODER else self._encoder(train)
         self.progress("Judging paths", 0, 1)
         judge = Judge.fit(self.connections, drawn[:_MOST_JUDGED], settings.hops, settings.seed)
         self.progress("Judging paths", 1, 1)
-        lexical, grams, network = Lexical.fit(count_grams(texts)), None, {}
+        counts = count_grams(both_sides(train))
+        lexical, grams, network = Lexical.fit(counts), None, {}
         if embeddings:
             network = train_mkan(
                 train, dev, self.connections, embeddings, settings, self.device, self.progress
             ).arrays()
         else:
-            grams = self._grams(train, lexical(texts))
+            grams = self._grams(train, lexical.weigh(counts))
         ranker = Ranker(uuid.uuid4().hex, settings, lexical, judge, grams, encoder, [], [], network, str(self.device))
         ranker.references = ranker.encode([pair.question for pair in drawn[:_REFERENCES]], cache=self.cache).views
 
@@ -63,10 +65,9 @@ class Fitting:
         )
         lists, crowding = random_lists(dev, _CANDIDATES, settings.seed), ranker.crowding(answers)
         left = np.repeat(np.arange(len(dev)), lists.shape[1])
+        signals = ranker.signals(self.connections, questions, answers, crowding, left, lists.ravel())
         for views in range(len(questions.views) + 1):
-            seen = replace(questions, views=questions.views[:views])
-            signals = ranker.signals(self.connections, seen, answers, crowding, left, lists.ravel()).values
-            ranker.heads.append(fit_head(signals.reshape(*lists.shape, -1), views))
+            ranker.heads.append(fit_head(signals.of_views(views).reshape(*lists.shape, -1), views))
         return ranker
 
     def _encoder(self, train: Sequence[Pair]) -> Encoder:

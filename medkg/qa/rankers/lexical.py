@@ -22,7 +22,10 @@ class Lexical:
 
     def __call__(self, texts: Sequence[str]) -> sparse.csr_array:
         """Unit rows, [texts, COLUMNS]."""
-        vectors = count_grams(texts)
+        return self.weigh(count_grams(texts))
+
+    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        vectors = sparse.csr_array(counts)
         vectors.data = (1 + np.log(vectors.data)) * self.idf[vectors.indices]
         vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(1)), np.diff(vectors.indptr))
         return vectors

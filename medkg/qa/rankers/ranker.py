@@ -19,8 +19,9 @@ from medkg.graph.snapshot import Ids
 from medkg.learning.saving import Arrays, load_arrays, prefixed, save_arrays, under
 from medkg.learning.vector_cache import Vectors
 from medkg.progress import Progress, silent
-from medkg.qa.evidence import Connections, Judge
+from medkg.qa.evidence import Connections
 from medkg.qa.rankers.encoder import Encoder
+from medkg.qa.rankers.judge import Judge
 from medkg.qa.rankers.lexical import GramVectors, Lexical
 from medkg.qa.rankers.settings import Settings
 
@@ -64,10 +65,17 @@ class Head:
 
 
 class Signals(NamedTuple):
-    values: Vectors
-    """[pairs, signals], in the order of `Head.weigh`."""
+    alike: Vectors
+    """[pairs, 1 + views]: the lexical similarity, and then each view's."""
+    crowding: Vectors
+    strongest: Vectors
+    """[pairs, lengths]: the greatest log lift among the paths of each length."""
     paths: Paths
     log_lifts: Vectors
+
+    def of_views(self, count: int) -> Vectors:
+        """[pairs, signals], as the head that reads so many views weighs them."""
+        return np.hstack([self.alike[:, : 1 + count], self.crowding[:, :count], self.strongest])
 
 
 class Scored(NamedTuple):
@@ -127,14 +135,14 @@ class Ranker:
         log_lifts = self.judge.log_lifts(connections.graph, paths)
         strongest = np.zeros((len(left), hops + 1), np.float32)
         np.maximum.at(strongest, (paths.owners, paths.lengths), log_lifts * self.settings.paths)
-        return Signals(np.hstack([alike, crowding[right, :count], strongest]), paths, log_lifts)
+        return Signals(alike, crowding[right], strongest, paths, log_lifts)
 
     def score(
         self, connections: Connections, questions: Encoded, answers: Encoded, crowding: Vectors, left: Ids, right: Ids
     ) -> Scored:
-        head = self.heads[len(questions.views)]
-        values, paths, log_lifts = self.signals(connections, questions, answers, crowding, left, right)
-        scores = vetting = head.weigh(values)
+        signals, views = self.signals(connections, questions, answers, crowding, left, right), len(questions.views)
+        paths, log_lifts = signals.paths, signals.log_lifts
+        scores = vetting = self.heads[views].weigh(signals.of_views(views))
         lifts = np.exp(log_lifts)
         weights = np.asarray(lifts / np.bincount(paths.owners, lifts)[paths.owners], np.float32)
         if self.network:

@@ -16,6 +16,7 @@ from medkg.tasks.herbs.case import Circumstances, make_case
 from medkg.tasks.herbs.fit import training
 from medkg.tasks.herbs.fit.knowledge import Knowledge
 from medkg.tasks.herbs.fit.model import FitModel
+from medkg.tasks.herbs.fit.settings import Settings
 from medkg.tasks.herbs.fit.vocabulary import FIRST, LEAST_HERBS, Row, Spellings, Vocabulary
 from medkg.tasks.herbs.rulebook import Rulebook
 
@@ -43,11 +44,9 @@ class TrainingReport:
 
 
 class Plan(NamedTuple):
-    name: str
+    settings: Settings
     base: FitModel | None
     """The model to tune, if any."""
-    epochs: int | None
-    seed: int
     device: torch.device
 
 
@@ -97,13 +96,15 @@ def teach(
     if len(vocabulary.names) - FIRST < max(map(len, held)) + LEAST_HERBS:
         raise InputError("these prescriptions hold too few different herbs to learn which of them fit together")
 
-    torch.manual_seed(plan.seed)
+    torch.manual_seed(plan.settings.seed)
     if plan.base:
         model = training.continued(plan.base, vocabulary, rows, learned)
     else:
-        model = training.untrained(plan.name, training.Lessons(vocabulary, rows, known.features, known.pairs, learned))
+        model = training.untrained(
+            plan.settings.model, training.Lessons(vocabulary, rows, known.features, known.pairs, learned)
+        )
     model.network.to(plan.device)
-    history = training.train_network(model, rows, held, plan.epochs, tuning=bool(plan.base), progress=progress)
+    history = training.train_network(model, rows, held, plan.settings, tuning=bool(plan.base), progress=progress)
     if model.name == "graph" and len(held) >= _LEAST_TO_JUDGE:
         training.fit_judges(model, held, progress)
     model.threshold = training.alert_threshold(model.fits(held))

@@ -17,13 +17,12 @@ from medkg.progress import Progress
 from medkg.tasks.herbs.fit.model import FitModel, Floats, by_length, new_network
 from medkg.tasks.herbs.fit.networks import GraphTransformer
 from medkg.tasks.herbs.fit.precedents import Precedents, incidence
+from medkg.tasks.herbs.fit.settings import Settings
 from medkg.tasks.herbs.fit.trials import masked, swapped
 from medkg.tasks.herbs.fit.vocabulary import PADDING, Row, Vocabulary
 
 ALERT_RATE = 0.05
 """The share of untouched prescriptions that may get a misfit finding."""
-_EPOCHS = {"graph": 26, "transformer": 6}
-_RATES = {"graph": 3e-3, "transformer": 2e-3}
 _SWAPPED_SHARE = 0.4
 _SWAPS_A_PRESCRIPTION = 12
 _MOST_TO_JUDGE = 3000
@@ -64,7 +63,7 @@ def continued(base: FitModel, vocabulary: Vocabulary, rows: list[Row], learned: 
 
 
 def train_network(
-    model: FitModel, rows: list[Row], dev: list[Row], epochs: int | None, *, tuning: bool, progress: Progress
+    model: FitModel, rows: list[Row], dev: list[Row], settings: Settings, *, tuning: bool, progress: Progress
 ) -> list[Epoch]:
     """Keeps the epoch under which `dev` is likeliest."""
     network, device = model.network, next(model.network.parameters()).device
@@ -87,10 +86,10 @@ def train_network(
         found = by_length(dev[:_MOST_TO_JUDGE], lambda tokens: _of(network(tokens.to(device)), tokens.to(device)))
         return torch.cat(found).mean().item()
 
-    rate = _RATES[model.name] * (size / 256) ** 0.5 * (0.5 if tuning else 1)
+    rate = settings.learning_rate * (size / 256) ** 0.5 * (0.5 if tuning else 1)
     optimiser = torch.optim.AdamW(network.parameters(), rate, (0.9, 0.98), weight_decay=0.1, fused=True)
     loop = Loop(network, optimiser, lambda: length_batches(lengths, size, generator), loss, score)
-    return loop.run(epochs or _EPOCHS[model.name], progress)
+    return loop.run(settings.epochs, progress)
 
 
 def fit_judges(model: FitModel, dev: list[Row], progress: Progress) -> None:
