@@ -78,6 +78,18 @@ def test_a_dry_run_counts_and_writes_nothing(workspace, first):
     assert workspace.unload("first", dry_run=True).removed == planned.added and edges(workspace)
 
 
+def test_unload_counts_each_edge_once(workspace, first, second, write):
+    """Sole, shared and retracted edges leave by different ways. A vector keeps no node alive."""
+    workspace.load(first, write("fixes.csv", TYPED.strip() + ",retract\nDisease,流感,HAS_SYMPTOM,Symptom,头痛,yes\n"))
+    start = dump(workspace)
+    more = write("more.csv", TYPED + "Disease,流感,HAS_SYMPTOM,Symptom,头痛\nDrug,a,R,Drug,b\n")
+    workspace.load(second, more, source="s")
+    writer.set_vectors(workspace.store, {NodeKey("Drug", "a"): [1.0, 0.0]})
+    planned, done = workspace.unload("s", dry_run=True), workspace.unload("s")
+    assert (done.removed.edges, done.removed.nodes) == (2, 4) and planned.removed == done.removed
+    assert dump(workspace) == start
+
+
 def test_an_unknown_source_is_an_error(workspace, first):
     workspace.load(first)
     with pytest.raises(InputError, match="the graph has first"):
@@ -142,9 +154,9 @@ def test_what_was_written_in_cypher_survives_load_and_unload(workspace, first, s
 
 @pytest.mark.parametrize("action", ["load", "unload"])
 def test_a_change_stopped_after_any_batch_finishes_when_repeated(workspace, first, second, write, monkeypatch, action):
-    monkeypatch.setattr(writer, "_NODES_A_BATCH", 1)
-    monkeypatch.setattr(writer, "_EDGES_A_BATCH", 1)
-    monkeypatch.setattr(writer, "_FANS_A_BATCH", 1)
+    monkeypatch.setattr(writer, "NODES_A_BATCH", 1)
+    monkeypatch.setattr(writer, "EDGES_A_BATCH", 1)
+    monkeypatch.setattr(writer, "FANS_A_BATCH", 1)
     files = second, write("fixes.csv", RETRACT), write("more.csv", TYPED + "Drug,a,R,Drug,b\n")
     load, unload = (lambda: workspace.load(*files, source="s")), (lambda: workspace.unload("s"))
     change, undo = (load, unload) if action == "load" else (unload, load)
@@ -169,6 +181,21 @@ def test_a_change_stopped_after_any_batch_finishes_when_repeated(workspace, firs
             change()
         change()
         assert dump(workspace) == end, limit
+
+
+def test_a_stopped_unload_of_edges_alone_can_be_repeated(workspace, write, monkeypatch):
+    workspace.load(write("nodes.csv", "label,name\nDrug,a\nDrug,b\n"))
+    start = dump(workspace)
+    workspace.load(write("links.csv", TYPED + "Drug,a,R,Drug,b\n"))
+
+    def stop(stage, done, total):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(workspace, "progress", stop)
+        workspace.unload("links")
+    workspace.unload("links")
+    assert dump(workspace) == start
 
 
 def test_kill_during_a_load_loses_nothing(workspace, uri, first, write, tmp_path):

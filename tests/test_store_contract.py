@@ -200,7 +200,7 @@ def test_a_newer_workspace_format_is_refused_untouched(write):
 
 
 def test_a_load_that_is_overtaken_stops_and_can_be_repeated(neo4j_uri, tmp_path, write, monkeypatch):
-    monkeypatch.setattr(writer, "_NODES_A_BATCH", 1)
+    monkeypatch.setattr(writer, "NODES_A_BATCH", 1)
     file, overtaken = write("a.csv", FLU), []
 
     def overtake(stage, done, total):
@@ -239,11 +239,12 @@ def test_the_tests_refuse_a_server_that_holds_data(neo4j_uri, monkeypatch):
     assert neo4j_server.run(neo4j_uri, "MATCH (n) RETURN count(n) AS n") == [{"n": 1}]
 
 
-def test_threaded_linear_algebra_survives_beside_the_embedded_engine(tmp_path):
+@pytest.mark.parametrize("start", ["stats()", "t = threading.Thread(target=stats); t.start(); t.join()"])
+def test_whichever_thread_starts_the_engine_linear_algebra_survives_and_the_process_ends(tmp_path, start):
     code = (
-        "import sys, numpy, scipy.linalg, medkg; medkg.Workspace(sys.argv[1], '').stats();"
-        "print(scipy.linalg.lu(numpy.random.default_rng(0).random((2000, 200), 'f'))[2].shape)"
+        f"import sys, threading, numpy, scipy.linalg, medkg; stats = medkg.Workspace(sys.argv[1], '').stats; {start};"
+        "stats(); print(scipy.linalg.lu(numpy.random.default_rng(0).random((2000, 200), 'f'))[2].shape)"
     )
-    threads = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
-    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, env=os.environ | threads)
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, env=environment, timeout=120)
     assert (done.returncode, done.stdout.strip()) == (0, b"(200, 200)")

@@ -1,13 +1,17 @@
 """What a database holds as a whole: its format, medkg's labels in it, and counts."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from medkg.errors import InputError, StoreError
 from medkg.graph import statements
 from medkg.graph.schema import FORMAT, INTERNAL_PREFIX, MAX_TYPES, label_order
 from medkg.graph.store import Store
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,21 @@ class Stats:
     """Nodes by label."""
     edges: dict[str, int]
     """Edges by relation."""
+
+
+class Counted(Generic[T]):
+    """A count over the whole graph, made again only when the graph has changed."""
+
+    def __init__(self, count: Callable[[Store], T]) -> None:
+        self._count = count
+        self._kept: tuple[str, T] | None = None
+
+    def current(self, store: Store) -> T:
+        with store.held():
+            revision, kept = store.revision(), self._kept
+            if kept is None or kept[0] != revision:
+                kept = self._kept = revision, self._count(store)
+        return deepcopy(kept[1])
 
 
 def owned_labels(store: Store) -> list[str]:

@@ -37,9 +37,18 @@ def is_alias(key: EdgeKey) -> bool:
 
 
 def read_portion(
-    store: Store, owned: Collection[str], nodes: set[NodeKey], edges: Iterable[EdgeKey], sources: Iterable[str]
+    store: Store,
+    owned: Collection[str],
+    nodes: set[NodeKey],
+    edges: Iterable[EdgeKey],
+    sources: Iterable[str],
+    *,
+    sole: bool,
 ) -> Portion:
-    """Those of the given nodes and edges that exist, all that the given sources gave, and every retraction."""
+    """Those of the given nodes and edges that exist, all that the given sources gave, and every retraction.
+
+    Without `sole`, it may lack the edges that `sole_edges` counts.
+    """
     portion = Portion()
     for row in store.read(statements.READ_RETRACTIONS):
         retracted = Retracted(row["sources"], orjson.loads(row["held"]))
@@ -48,19 +57,24 @@ def read_portion(
     def add_nodes(label: str, rows: Iterable[Row]) -> None:
         for row in rows:
             row["properties"].pop("name", None)
+            row["properties"].pop("embedding", None)
             portion.nodes[NodeKey(label, row["name"])] = row["properties"]
 
     def add_edges(label: str, rows: Iterable[Row]) -> None:
         for row in rows:
             if row["labels"]:
-                key = EdgeKey(label, row["head"], row["relation"], main_label(row["labels"], owned), row["tail"])
-                if key not in portion.edges or "sources" in row["properties"]:
-                    portion.edges[key] = row["properties"]
+                fan, properties = (
+                    (label, row["head"], row["relation"], main_label(row["labels"], owned)),
+                    row["properties"],
+                )
+                for tail in row["tails"]:
+                    if "sources" in properties or (*fan, tail) not in portion.edges:
+                        portion.edges[EdgeKey(*fan, tail)] = properties
 
     for source in sources:
         for label in owned:
             add_nodes(label, store.read(statements.nodes_from_source(label), {"source": source}))
-            add_edges(label, store.read(statements.edges_from_source(label), {"source": source}))
+            add_edges(label, store.read(statements.fans_from_source(label, sole=sole), {"source": source}))
 
     names: dict[str, list[str]] = defaultdict(list)
     for label, name in (nodes | {NodeKey(*key[:2]) for key in portion.retractions}) - portion.nodes.keys():
@@ -73,8 +87,14 @@ def read_portion(
         if key not in portion.edges and key[:2] in portion.nodes and not is_alias(key):
             heads[key.head_label, key.relation].add(key.head)
     for (label, relation), group in heads.items():
-        add_edges(label, read_named(store, statements.edges_from_heads(label, relation), sorted(group)))
+        add_edges(label, read_named(store, statements.fans_from_heads(label, relation), sorted(group)))
     return portion
+
+
+def sole_edges(store: Store, owned: Collection[str], source: str) -> dict[str, int]:
+    """How many edges have this one source and nothing else, as most do, by the store's id of their head."""
+    rows = (row for label in owned for row in store.read(statements.count_sole_edges(label), {"source": source}))
+    return {row["id"]: row["count"] for row in rows}
 
 
 def read_named(store: Store, query: str, names: list[str]) -> Iterator[Row]:

@@ -58,6 +58,12 @@ class Snapshot:
         return {key: node for node, key in enumerate(self.keys)}
 
     @cached_property
+    def labels(self) -> dict[str, range]:
+        """Each label's nodes."""
+        runs = self.nodes["label"].rle().struct.unnest().select("value", "len", end=pl.col("len").cum_sum())
+        return {label: range(end - count, end) for label, count, end in runs.iter_rows()}
+
+    @cached_property
     def degrees(self) -> Ids:
         return np.bincount(self.edges[:, [0, 2]].ravel(), minlength=len(self.nodes))
 
@@ -111,14 +117,13 @@ class Snapshot:
         ]
         relations = {name: at for at, name in enumerate(sorted({group[1] for group in groups}))}
         lists = {names: at for at, names in enumerate(sorted({group[2] for group in groups}))}
-        rows = [
-            (head, relations[relation], ids[tail], lists[sources])
-            for head, relation, sources, tails in groups
-            for tail in tails
-            if tail in ids
-        ]
-        frame = pl.DataFrame(rows, dict.fromkeys(("head", *_EDGE_COLUMNS), pl.Int64), orient="row").sort(pl.all())
-        edges = frame.unique(["head", "relation", "tail"], keep="first", maintain_order=True).to_numpy(order="c")
+        fans = np.array([(head, relations[relation], 0, lists[sources]) for head, relation, sources, _ in groups])
+        edges = np.repeat(fans.reshape(-1, 4).astype(np.int64), [len(group[3]) for group in groups], axis=0)
+        edges[:, 2] = [ids.get(tail, -1) for group in groups for tail in group[3]]
+        edges = edges[edges[:, 2] >= 0]
+        triples = (edges[:, 0] * len(relations) + edges[:, 1]) * len(nodes) + edges[:, 2]
+        order = np.lexsort((edges[:, 3], triples))
+        edges = edges[order[np.diff(triples[order], prepend=-1) > 0]]
         aliases = sorted([key.head, key.tail] for key in retracted if is_alias(key))
         return cls(revision, nodes, list(relations), list(map(list, lists)), edges, aliases)
 

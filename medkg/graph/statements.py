@@ -35,7 +35,9 @@ COUNT_SOURCES = "MATCH (n) UNWIND n.sources AS source RETURN labels(n) AS labels
 LABELS_IN_USE = "CALL db.labels() YIELD label RETURN label AS name"
 RELATIONS_IN_USE = "CALL db.relationshipTypes() YIELD relationshipType RETURN relationshipType AS name"
 
-SCAN_NODES = "MATCH (n) WHERE n.name IS NOT NULL RETURN id(n) AS id, labels(n) AS labels, properties(n) AS properties"
+# A vector would outweigh all else, and neither a snapshot nor a load has any use for it.
+_SAID = "n {.*, embedding: null} AS properties"
+SCAN_NODES = f"MATCH (n) WHERE n.name IS NOT NULL RETURN id(n) AS id, labels(n) AS labels, {_SAID}"
 SCAN_EDGES = (
     "MATCH (a)-[r]->(b) RETURN id(a) AS head, type(r) AS relation, r.sources AS sources, collect(id(b)) AS tails"
 )
@@ -97,7 +99,14 @@ EDGES_FROM_IDS = (
     "RETURN id AS head, type(r) AS relation, elementId(b) AS tail, properties(r) AS properties"
 )
 
-_NODE = "RETURN n.name AS name, properties(n) AS properties"
+_SOLE = f"r.sources = [$source] AND {_BARE}"
+DELETE_SOLE_EDGES = f"{_BY_ID} MATCH (a)-[r]->() WHERE {_SOLE} DELETE r"
+
+_NODE = f"RETURN n.name AS name, {_SAID}"
+_FANS = (
+    "RETURN a.name AS head, type(r) AS relation, labels(b) AS labels, properties(r) AS properties, "
+    "collect(b.name) AS tails"
+)
 _EDGE = "RETURN a.name AS head, type(r) AS relation, labels(b) AS labels, b.name AS tail, properties(r) AS properties"
 
 
@@ -166,8 +175,18 @@ def edges_from_heads(label: str, relation: str) -> str:
     return f"UNWIND $rows AS name MATCH (a:{_quoted(label)} {{name: name}})-[r:{_quoted(relation)}]->(b) {_EDGE}"
 
 
-def edges_from_source(label: str) -> str:
-    return f"MATCH (a:{_quoted(label)})-[r]->(b) WHERE $source IN r.sources {_EDGE}"
+def fans_from_heads(label: str, relation: str) -> str:
+    return edges_from_heads(label, relation).replace(_EDGE, _FANS)
+
+
+def fans_from_source(label: str, *, sole: bool) -> str:
+    """Without `sole`, it leaves out the edges that have this one source and nothing else."""
+    condition = "$source IN r.sources" + ("" if sole else f" AND NOT ({_SOLE})")
+    return f"MATCH (a:{_quoted(label)})-[r]->(b) WHERE {condition} {_FANS}"
+
+
+def count_sole_edges(label: str) -> str:
+    return f"MATCH (a:{_quoted(label)})-[r]->() WHERE {_SOLE} RETURN elementId(a) AS id, count(*) AS count"
 
 
 def create_fans(relation: str) -> str:

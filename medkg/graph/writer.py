@@ -1,13 +1,14 @@
 """Changing the stored graph: read what a change touches, merge in memory, write the difference in batches.
 
 Since only the difference is written, running a stopped change again finishes it. Batches are ordered so that the
-graph is whole between any two: nodes before their edges, and additions before removals.
+graph is whole between any two: nodes are made before their edges, and removed after them.
 """
 
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from operator import countOf
 from typing import Any
 
 import orjson
@@ -15,7 +16,7 @@ import orjson
 from medkg.errors import StoreError, StoreUnavailableError
 from medkg.graph import catalog, statements
 from medkg.graph.merging import Contribution, Outcome, merge
-from medkg.graph.portion import Portion, is_alias, read_named, read_portion
+from medkg.graph.portion import Portion, is_alias, read_named, read_portion, sole_edges
 from medkg.graph.provenance import Properties
 from medkg.graph.schema import FORMAT, NodeKey
 from medkg.graph.store import Parameters, Store
@@ -26,7 +27,10 @@ EDGES_A_BATCH = 20_000
 FANS_A_BATCH, EDGES_A_FAN = 5000, 16
 
 _Groups = dict[tuple[str, ...], list[Any]]
+_Fans = dict[tuple[str, ...], dict[tuple[str, ...], list[str]]]
+"""Names of tails: by head label, relation and tail label, and then by the head's name and the sources."""
 _Commit = Callable[[str, Parameters], None]
+_Sole = dict[str, dict[str, int]]
 
 
 def apply(
@@ -43,20 +47,32 @@ def apply(
     retracted = [key for given in contributions for key in given.retractions]
     labels = {key.label for key in nodes}
 
-    def plan() -> tuple[Portion, Outcome]:
+    def plan(owned: Collection[str]) -> tuple[Portion, Outcome, _Sole]:
         heads = {NodeKey(*key[:2]) for key in retracted}
         wanted = edges + [key for key in retracted if not is_alias(key)]
-        before = read_portion(store, catalog.owned_labels(store), nodes | heads, wanted, withdrawn)
-        return before, merge(before, withdrawn, contributions)
+        before = read_portion(store, owned, nodes | heads, wanted, withdrawn, sole=bool(contributions))
+        outcome = merge(before, withdrawn, contributions)
+        # With nothing to add, the edges that only a withdrawn source gave all go, so they need not be read.
+        sole = {source: sole_edges(store, owned, source) for source in (() if contributions else withdrawn)}
+        for source, counts in sole.items():
+            outcome.removed.edges += sum(counts.values()) - countOf(before.edges.values(), {"sources": [source]})
+        return before, outcome, sole
 
     with store.held():
-        catalog.check_room(store, labels, {key.relation for key in edges})
+        if contributions:
+            catalog.check_room(store, labels, {key.relation for key in edges})
         if dry_run:
-            return plan()[1]
-        with _sole_writer(store, labels) as commit:
-            before, outcome = plan()
-            _write_additions(store, commit, before, outcome.after, progress)
-            outcome.removed.nodes -= _write_removals(store, commit, before, outcome.after, progress)
+            return plan(catalog.owned_labels(store))[1]
+        with _sole_writer(store, labels) as (commit, owned):
+            before, outcome, sole = plan(owned)
+            updated = _add_nodes(commit, before, outcome.after, progress)
+            _put_retractions(commit, before, outcome.after, progress)
+            _write_edges(store, commit, before, outcome.after, progress)
+            _remove_edges(commit, before, outcome.after, sole, progress)
+            # After the edges: the embedded engine rewrites a node when its edges change, and a small one is quicker.
+            # And a stopped unload can be repeated only while some node still names the source.
+            _send(commit, "Describing nodes", statements.update_nodes, updated, NODES_A_BATCH, progress)
+            outcome.removed.nodes -= _remove_rest(store, commit, before, outcome.after, progress)
         return outcome
 
 
@@ -73,7 +89,7 @@ def set_vectors(store: Store, vectors: dict[NodeKey, list[float]], progress: Pro
                 groups[label,].append((name, {"embedding": vector}))
         if not groups:
             raise StoreError("medkg did not load this graph, so it will not write to it")
-        with _sole_writer(store, set()) as commit:
+        with _sole_writer(store, set()) as (commit, _):
             _send(commit, "Writing vectors", statements.update_nodes, groups, NODES_A_BATCH, progress)
         for (label,), rows in groups.items():
             store.index_vectors(label, len(rows[0][1]["embedding"]))
@@ -81,10 +97,11 @@ def set_vectors(store: Store, vectors: dict[NodeKey, list[float]], progress: Pro
 
 
 @contextmanager
-def _sole_writer(store: Store, labels: set[str]) -> Iterator[_Commit]:
+def _sole_writer(store: Store, labels: set[str]) -> Iterator[tuple[_Commit, list[str]]]:
     """Mark the graph as being changed by this call. A later writer takes the mark, and then this one stops.
 
-    So a killed load blocks nobody, and two loads never write from differing views of the graph.
+    So a killed load blocks nobody, and two loads never write from differing views of the graph. Gives the
+    function that commits a batch, and medkg's labels.
     """
     for constraint in (*statements.INTERNAL_CONSTRAINTS, *map(statements.unique_names, sorted(labels))):
         try:
@@ -103,11 +120,12 @@ def _sole_writer(store: Store, labels: set[str]) -> Iterator[_Commit]:
                 raise StoreError("another load or unload began on this graph; repeat this command when it has ended")
             run(query, parameters)
 
-    yield commit
+    yield commit, owned
     commit(statements.END_WRITING, {"labels": sorted(catalog.count_nodes(store).keys() & owned)})
 
 
-def _write_additions(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
+def _add_nodes(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> _Groups:
+    """Creates them bare, and returns the changes that are left to make to nodes."""
     created: _Groups = defaultdict(list)
     updated: _Groups = defaultdict(list)
     for node, new in after.nodes.items():
@@ -117,30 +135,27 @@ def _write_additions(store: Store, commit: _Commit, before: Portion, after: Port
         if old != new:
             updated[node[:1]].append((node.name, _changes(old, new)))
     _send(commit, "Adding nodes", statements.create_nodes, created, EDGES_A_BATCH, progress)
+    return updated
+
+
+def _put_retractions(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
     retractions = [
         (_json(key), retracted.sources, _json(retracted.held))
         for key, retracted in after.retractions.items()
         if before.retractions.get(key) != retracted
     ]
     _send(commit, "Retracting", lambda: statements.PUT_RETRACTIONS, {(): retractions}, NODES_A_BATCH, progress)
-    _write_edges(store, commit, before, after, progress)
-    # Texts come last: the embedded engine rewrites a node when its edges change, and a small one is quicker.
-    _send(commit, "Describing nodes", statements.update_nodes, updated, NODES_A_BATCH, progress)
 
 
 def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> None:
-    fans: _Groups = defaultdict(list)
+    fans: _Fans = defaultdict(lambda: defaultdict(list))
     created: _Groups = defaultdict(list)
     updated: _Groups = defaultdict(list)
     for edge, new in after.edges.items():
         head_label, head, relation, tail_label, tail = edge
         types, old = (head_label, relation, tail_label), before.edges.get(edge)
         if old is None and len(new) == 1 and "sources" in new:
-            rows = fans[types]
-            if rows and rows[-1][0] == head and rows[-1][2] == new["sources"] and len(rows[-1][1]) < EDGES_A_FAN:
-                rows[-1][1].append(tail)
-            else:
-                rows.append((head, [tail], new["sources"]))
+            fans[types][head, *new["sources"]].append(tail)
         elif old is None:
             created[types].append((head, tail, new))
         elif old != new:
@@ -150,12 +165,12 @@ def _write_edges(store: Store, commit: _Commit, before: Portion, after: Portion,
     _send(commit, "Updating edges", statements.update_edges, updated, EDGES_A_BATCH, progress)
 
 
-def _by_id(store: Store, fans: _Groups) -> _Groups:
+def _by_id(store: Store, fans: _Fans) -> _Groups:
     """Fans by relation, with the store's ids for names, so that each node is looked up once and not once an edge."""
     names: dict[str, set[str]] = defaultdict(set)
     for (head_label, _, tail_label), rows in fans.items():
-        names[head_label].update(head for head, _, _ in rows)
-        names[tail_label].update(*(tails for _, tails, _ in rows))
+        names[head_label].update(key[0] for key in rows)
+        names[tail_label].update(*rows.values())
     ids = {
         label: {row["name"]: row["id"] for row in read_named(store, statements.node_ids(label), list(group))}
         for label, group in names.items()
@@ -165,20 +180,37 @@ def _by_id(store: Store, fans: _Groups) -> _Groups:
     numbered: _Groups = defaultdict(list)
     for (head_label, relation, tail_label), rows in fans.items():
         head_ids, tail_id = ids[head_label], ids[tail_label].__getitem__
-        numbered[relation,] += [(head_ids[head], list(map(tail_id, tails)), sources) for head, tails, sources in rows]
+        # In order of id, which is near the order on disk, so that a batch changes few pages.
+        numbered[relation,] += sorted(
+            (head_ids[head], list(map(tail_id, tails[start : start + EDGES_A_FAN])), sources)
+            for (head, *sources), tails in rows.items()
+            for start in range(0, len(tails), EDGES_A_FAN)
+        )
     return numbered
 
 
-def _write_removals(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> int:
-    """Returns the number of nodes that were spared, because an edge made in Cypher still needs them."""
+def _remove_edges(commit: _Commit, before: Portion, after: Portion, sole: _Sole, progress: Progress) -> None:
+    for source, counts in sole.items():
+        # The reverse of the order of loading: the embedded engine seeks an edge among its tail's from the newest on.
+        heads, batch, done, sent, total = sorted(counts), [], 0, 0, sum(counts.values())
+        while heads:
+            batch.append(heads.pop())
+            done += counts[batch[-1]]
+            if done - sent >= EDGES_A_BATCH or not heads:
+                commit(statements.DELETE_SOLE_EDGES, {"rows": batch, "source": source})
+                progress("Removing edges", done, total)
+                batch, sent = [], done
     edges: _Groups = defaultdict(list)
     for edge, old in before.edges.items():
         if edge not in after.edges:
             edges[edge.head_label, edge.relation, edge.tail_label].append(
                 (edge.head, edge.tail, old.get("sources", []))
             )
-    _send(commit, "Removing edges", statements.delete_edges, edges, EDGES_A_BATCH, progress)
+    _send(commit, "Removing edges by name", statements.delete_edges, edges, EDGES_A_BATCH, progress)
 
+
+def _remove_rest(store: Store, commit: _Commit, before: Portion, after: Portion, progress: Progress) -> int:
+    """Returns the number of nodes that were spared, because an edge made in Cypher still needs them."""
     lifted = [_json(key) for key in before.retractions if key not in after.retractions]
     _send(commit, "Lifting retractions", lambda: statements.DELETE_RETRACTIONS, {(): lifted}, NODES_A_BATCH, progress)
 
@@ -189,7 +221,7 @@ def _write_removals(store: Store, commit: _Commit, before: Portion, after: Porti
             nodes[node[:1]].append(node.name)
     for (label,), names in nodes.items():
         needed = {row["name"] for row in read_named(store, statements.connected_nodes(label), names)}
-        spared[label,] = [(name, _changes(before.nodes[NodeKey(label, name)], {})) for name in needed]
+        spared[label,] = [(name, dict.fromkeys([*before.nodes[NodeKey(label, name)], "embedding"])) for name in needed]
         names[:] = [name for name in names if name not in needed]
     _send(commit, "Updating nodes", statements.update_nodes, spared, NODES_A_BATCH, progress)
     _send(commit, "Removing nodes", statements.delete_nodes, nodes, NODES_A_BATCH, progress)
