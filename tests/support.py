@@ -32,7 +32,9 @@ def dump(workspace):
     """Everything stored, medkg's own records included, in an order that no engine chooses."""
 
     def ordered(query):
-        return sorted(json.dumps(row, sort_keys=True, ensure_ascii=False) for row in workspace.store.read(query))
+        return sorted(
+            json.dumps(row, sort_keys=True, ensure_ascii=False, default=str) for row in workspace.store.read(query)
+        )
 
     nodes = ordered("MATCH (n) RETURN labels(n) AS labels, properties(n) AS properties")
     edges = "RETURN labels(a) AS la, a.name AS a, type(r) AS r, properties(r) AS p, labels(b) AS lb, b.name AS b"

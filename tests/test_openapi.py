@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 
 import pytest
 import schemathesis
@@ -10,32 +9,17 @@ from fastapi.testclient import TestClient
 from hypothesis import Phase, given, settings
 from schemathesis import checks
 
-from medkg import Workspace
 from medkg.api import create_app
-from medkg.workspace.demo import social_samples
+from tests import frozen
 
 HEADERS = {"Authorization": "Bearer t"}
 JSON = {"Content-Type": "application/json"}
-HERBS = ["人参", "白术", "茯苓", "甘草", "当归", "川芎", "白芍", "熟地黄", "黄芪", "陈皮", "半夏", "生姜"]
 
 
 @pytest.fixture(scope="module")
-def app(starter, tmp_path_factory):
-    """With a small model of every kind, so that requests get past "not trained"."""
-    folder = tmp_path_factory.mktemp("openapi")
-    workspace = Workspace(shutil.copytree(starter.home.root, folder / "home"), "")
-    rows = workspace.cypher("MATCH (d:Disease) RETURN d.name AS name, d.description AS text")
-    (pairs := folder / "pairs.tsv").write_text(
-        "question\tanswer\n" + "".join(f"{row['name']}是什么\t{row['name']}：{row['text']}\n" for row in rows), "utf-8"
-    )
-    workspace.qa.train(pairs, encoder="none")
-    workspace.qa.index(pairs)
-    sets = (" ".join(herb for at, herb in enumerate(HERBS) if number >> at & 1) for number in range(7, 4096, 13))
-    (prescriptions := folder / "prescriptions.csv").write_text("text\n" + "\n".join(sets), "utf-8")
-    workspace.herbs.train(prescriptions, epochs=1)
-    workspace.embed.train(epochs=1, modalities=["structure"])
-    social_samples(workspace)
-    return create_app(workspace, "t")
+def app(tmp_path_factory):
+    """With a model of every kind, so that requests get past "not trained"."""
+    return create_app(frozen.unpacked(1, tmp_path_factory.mktemp("openapi")), "t")
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, HTTPException
 
 from medkg.api.errors import documented
-from medkg.graph import guard
 from medkg.graph.limits import Limits
 from medkg.workspace import Workspace
 
@@ -28,9 +27,10 @@ def add_routes(v1: APIRouter, workspace: Workspace, limits: Limits) -> None:
             await asyncio.wait_for(places.acquire(), limits.seconds)
         except TimeoutError:
             raise HTTPException(429, f"{_AT_ONCE} other queries are running; try again") from None
-        running = asyncio.wrap_future(threads.submit(guard.run, workspace.store, query, parameters or {}, limits))
+        running = asyncio.wrap_future(threads.submit(workspace.cypher_within, limits, query, parameters))
         # A place is free again only when the engine has really stopped, whether or not the client still waits.
-        running.add_done_callback(lambda done: (done.exception(), places.release()))
+        running.add_done_callback(lambda _: places.release())
+        running.add_done_callback(asyncio.Future.exception)  # Or a late failure would be logged, with the query.
         try:
             return await asyncio.wait_for(asyncio.shield(running), limits.seconds + _SECONDS_TO_STOP)
         except TimeoutError:

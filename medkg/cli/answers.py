@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from medkg.cli.context import Session
+from medkg.cli.options import Encoding
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
@@ -20,12 +21,13 @@ def link(
     text: Annotated[str | None, Argument()] = None,
     file: Annotated[Path | None, Option(help="A table with a column of texts.")] = None,
     column: Annotated[str | None, Option(help="That column's header. [text]")] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Find the graph's nodes in a text."""
     if (text is None) == (file is None):
         raise BadParameter("give either a text or --file")
     with session.workspace() as workspace:
-        for mentions in workspace.link_file(file, column) if file else [workspace.link(text or "")]:
+        for mentions in workspace.link_file(file, column, encoding) if file else [workspace.link(text or "")]:
             session.show({"mentions": mentions}, lambda result: _print_mentions(result["mentions"]))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from medkg.cli.context import Session
-from medkg.cli.options import Device, SnapshotFile, Top
+from medkg.cli.options import Device, Encoding, SnapshotFile, Top
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def train(
     model: Annotated[str, Option(help="transh, paper, transe, rotate, or pykeen:NAME.")] = "transh",
     modalities: Annotated[str | None, Option(help="[structure,text,image]")] = None,
     valid: Annotated[Path | None, Option(help="Triples to stop on. [held out from the graph]")] = None,
+    encoding: Encoding = None,
     text_encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder. [lexical only]")] = None,
     image_encoder: Annotated[str | None, Option(help="The same. [timm/resnet18.a1_in1k]")] = None,
     neighbours: Annotated[bool | None, Option(help="Build structure vectors from neighbours.")] = None,
@@ -38,10 +39,10 @@ def train(
     """Train embeddings on the graph. A run that was stopped resumes."""
     with session.workspace() as workspace:
         report = workspace.embed.train(
-            model, valid=valid, snapshot=snapshot, device=device, modalities=modalities, text_encoder=text_encoder,
-            image_encoder=image_encoder, neighbours=neighbours, dimension=dimension, epochs=epochs,
-            steps=steps, negatives=negatives, learning_rate=learning_rate, weight_decay=weight_decay, dropout=dropout,
-            seed=seed,
+            model, valid=valid, encoding=encoding, snapshot=snapshot, device=device, modalities=modalities,
+            text_encoder=text_encoder, image_encoder=image_encoder, neighbours=neighbours, dimension=dimension,
+            epochs=epochs, steps=steps, negatives=negatives, learning_rate=learning_rate, weight_decay=weight_decay,
+            dropout=dropout, seed=seed,
         )  # fmt: skip
     if report:
         session.show(report, _print_training)
@@ -50,13 +51,14 @@ def train(
 def evaluate(
     session: Session,
     test: Annotated[Path | None, Option(help="Triples to rank. [those held out in training]")] = None,
+    encoding: Encoding = None,
     classify: Annotated[bool, Option("--classify", help="Also classify true and corrupted triples.")] = False,
     snapshot: SnapshotFile = None,
     device: Device = None,
 ) -> None:
     """Rank unseen triples: filtered, among all nodes, in both directions, ties averaged."""
     with session.workspace() as workspace:
-        result = workspace.embed.evaluate(test, classify=classify, snapshot=snapshot, device=device)
+        result = workspace.embed.evaluate(test, encoding=encoding, classify=classify, snapshot=snapshot, device=device)
     session.show(result, lambda _: print_table(list(result), [[round(value, 4) for value in result.values()]]))
 
 

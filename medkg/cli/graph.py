@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from medkg.cli.context import Session, pairs
+from medkg.cli.options import Encoding
 from medkg.cli.output import print_table, say
 from medkg.errors import InputError
 
@@ -30,7 +31,7 @@ def load(
     ] = None,
     label: Annotated[str | None, Option(help="The label of nodes that a table gives none. [Entity]")] = None,
     column: Annotated[list[str] | None, Option(help="FIELD=HEADER, such as head=药品; may be repeated.")] = None,
-    encoding: Annotated[str | None, Option(help="The text encoding. [from the content]")] = None,
+    encoding: Encoding = None,
     replace: Annotated[bool, Option("--replace", help="Also drop what this source no longer gives.")] = False,
     dry_run: DryRun = False,
     remote_username: RemoteUsername = None,

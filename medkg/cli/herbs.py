@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from medkg.cli.context import Session, pairs
-from medkg.cli.options import Columns, Device, Top
+from medkg.cli.options import Columns, Device, Encoding, Top
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def review(
     convention: Annotated[str | None, Option(help="一两 as 15 g (han), 3 g (textbook) or 30 g (market).")] = None,
     daily_grams: Annotated[float | None, Option(help="How much of a batch of pills or powder is taken a day.")] = None,
     column: Columns = None,
+    encoding: Encoding = None,
     output: Annotated[Path | None, Option(help="Write the findings to .csv, .xlsx, .tsv or .parquet.")] = None,
     chart: Annotated[Path | None, Option(help="Draw the fits of one prescription to .png, .svg or .pdf.")] = None,
 ) -> None:
@@ -43,7 +44,7 @@ def review(
     with session.workspace() as workspace:
         herbs = workspace.herbs
         if file:
-            reviews = list(herbs.review_file(file, columns=pairs(column, "--column"), **given))
+            reviews = list(herbs.review_file(file, columns=pairs(column, "--column"), encoding=encoding, **given))
         else:
             reviews = [herbs.review(" ".join(text or ()), **given)]
         if chart and len(reviews) > 1:
@@ -84,21 +85,31 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     column: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
 ) -> None:
     """Learn from prescriptions which herbs fit together."""
     with session.workspace() as workspace:
         report = workspace.herbs.train(
             file, dev=dev, model=model, tune=tune, epochs=epochs, seed=seed, columns=pairs(column, "--column"),
-            device=device,
+            encoding=encoding, device=device,
         )  # fmt: skip
     session.show(report, _print_training)
 
 
-def evaluate(session: Session, file: Path, seed: int = 0, column: Columns = None, device: Device = None) -> None:
+def evaluate(
+    session: Session,
+    file: Path,
+    seed: int = 0,
+    column: Columns = None,
+    encoding: Encoding = None,
+    device: Device = None,
+) -> None:
     """Hide each herb, and replace one to three of them, to see what the model finds."""
     with session.workspace() as workspace:
-        result = workspace.herbs.evaluate(file, seed=seed, columns=pairs(column, "--column"), device=device)
+        result = workspace.herbs.evaluate(
+            file, seed=seed, columns=pairs(column, "--column"), encoding=encoding, device=device
+        )
     session.show(result, _print_evaluation)
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from medkg.cli.answers import describe_path
 from medkg.cli.context import Session, pairs
-from medkg.cli.options import Columns, Device, SnapshotFile
+from medkg.cli.options import Columns, Device, Encoding, SnapshotFile
 from medkg.cli.output import print_table, say
 
 if TYPE_CHECKING:
@@ -33,14 +33,16 @@ def train(
     hops: Annotated[int | None, Option(help="The most edges in a path. [2]")] = None,
     seed: int | None = None,
     column: Columns = None,
+    encoding: Encoding = None,
     snapshot: SnapshotFile = None,
     device: Device = None,
 ) -> None:
     """Train a ranker on a table of questions and answers."""
     with session.workspace() as workspace:
         report = workspace.qa.train(
-            file, model, dev=dev, columns=pairs(column, "--column"), snapshot=snapshot, device=device, encoder=encoder,
-            epochs=epochs, learning_rate=learning_rate, batch=batch, paths=paths, hops=hops, seed=seed,
+            file, model, dev=dev, columns=pairs(column, "--column"), encoding=encoding, snapshot=snapshot,
+            device=device, encoder=encoder, epochs=epochs, learning_rate=learning_rate, batch=batch, paths=paths,
+            hops=hops, seed=seed,
         )  # fmt: skip
     session.show(report, _print_training)
 
@@ -50,19 +52,31 @@ def evaluate(
     file: Path,
     model: Model = None,
     column: Columns = None,
+    encoding: Encoding = None,
     snapshot: SnapshotFile = None,
     device: Device = None,
 ) -> None:
     """Measure a ranker on pairs that it has not seen, beside BM25 and TF-IDF."""
     with session.workspace() as workspace:
-        result = workspace.qa.evaluate(file, model, columns=pairs(column, "--column"), snapshot=snapshot, device=device)
+        result = workspace.qa.evaluate(
+            file, model, columns=pairs(column, "--column"), encoding=encoding, snapshot=snapshot, device=device
+        )
     session.show(result, _print_evaluation)
 
 
-def rank(session: Session, file: Path, model: Model = None, column: Columns = None, device: Device = None) -> None:
+def rank(
+    session: Session,
+    file: Path,
+    model: Model = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    device: Device = None,
+) -> None:
     """Score the candidates of each row's question."""
     with session.workspace() as workspace:
-        for ranking in workspace.qa.rank_file(file, model, columns=pairs(column, "--column"), device=device):
+        for ranking in workspace.qa.rank_file(
+            file, model, columns=pairs(column, "--column"), encoding=encoding, device=device
+        ):
             session.show(ranking, _print_ranking)
 
 
@@ -74,13 +88,14 @@ def index(
     replace: Annotated[bool, Option("--replace", help="Drop what the source gave before.")] = False,
     restore: Annotated[bool, Option("--restore", help="Also take answers that were removed by id.")] = False,
     column: Columns = None,
+    encoding: Encoding = None,
     device: Device = None,
 ) -> None:
     """Add questions and answers to the bank that `ask` searches."""
     with session.workspace() as workspace:
         report = workspace.qa.index(
             *files or (), source=source, mask=mask, replace=replace, restore=restore,
-            columns=pairs(column, "--column"), device=device,
+            columns=pairs(column, "--column"), encoding=encoding, device=device,
         )  # fmt: skip
     session.show(report, _print_bank)
 

@@ -1,7 +1,9 @@
 """The one table writer. The suffix chooses the format, and text stays text when a spreadsheet opens the file."""
 
+import io
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import polars as pl
 
@@ -16,15 +18,21 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
     suffix = path.suffix.lower()
     with replacing(path) as draft:
         if suffix == ".parquet":
-            frame.write_parquet(draft)
+            draft.write(parquet_bytes(frame))
         elif suffix == ".jsonl":
             frame.write_ndjson(draft)
         elif suffix == ".xlsx":
-            _write_sheet(_flat(frame), draft)
+            draft.write(_workbook(_flat(frame)))
         else:
             inert = _flat(frame).with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
             # Without the mark, Excel reads UTF-8 as the system's code page.
             inert.write_csv(draft, separator="\t" if suffix == ".tsv" else ",", include_bom=True)
+
+
+def parquet_bytes(frame: pl.DataFrame, **options: Any) -> bytes:
+    """Made in memory, as a workbook is, since both libraries report a full disk as an error of their own."""
+    frame.write_parquet(file := io.BytesIO(), **options)
+    return file.getvalue()
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
@@ -38,13 +46,15 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(columns)
 
 
-def _write_sheet(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _workbook(frame: pl.DataFrame) -> bytes:
     import xlsxwriter
 
     if len(frame) > _MAX_SHEET_ROWS:
         raise InputError(f"a sheet holds {_MAX_SHEET_ROWS:,} rows and this table has {len(frame):,}; use .parquet")
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet()
-        for at, row in enumerate([frame.columns, *frame.iter_rows()]):
-            for column, value in enumerate(row):
-                (sheet.write_string if isinstance(value, str) else sheet.write)(at, column, value)
+    book = xlsxwriter.Workbook(file := io.BytesIO(), {"constant_memory": True})
+    sheet = book.add_worksheet()
+    for at, row in enumerate(chain([frame.columns], frame.iter_rows())):
+        for column, value in enumerate(row):
+            (sheet.write_string if isinstance(value, str) else sheet.write)(at, column, value)
+    book.close()
+    return file.getvalue()

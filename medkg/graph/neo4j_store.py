@@ -1,5 +1,6 @@
 """A Neo4j server as a store."""
 
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -28,6 +29,9 @@ _UNREACHABLE = (
 )
 _ENDS = "UNWIND $ids AS id MATCH (n) WHERE elementId(n) = id RETURN id, labels(n) AS labels, n.name AS name"
 
+# Hints such as "this label does not exist" would go to the terminal. Asking for none fails on Neo4j 4, a likely source.
+logging.getLogger("neo4j.notifications").addHandler(logging.NullHandler())
+
 
 class Neo4jStore(Store):
     def __init__(self, uri: str, auth: tuple[str, str] | None = None, database: str | None = None) -> None:
@@ -38,7 +42,6 @@ class Neo4jStore(Store):
             uri,
             auth=auth,
             connection_timeout=_CONNECT_SECONDS,
-            notifications_min_severity="OFF",
             telemetry_disabled=True,
             # A pooled connection is tried before each use, so a restarted server costs no failed call.
             liveness_check_timeout=0,

@@ -12,7 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from medkg.errors import InputError
-from medkg.files.atomic import replacing
+from medkg.files.atomic import write_bytes
+from medkg.files.writing import parquet_bytes
 from medkg.graph import catalog, statements
 from medkg.graph.bulk import collector_paused
 from medkg.graph.portion import is_alias
@@ -133,9 +134,8 @@ class Snapshot:
         numbered = self.nodes.with_columns(node=pl.int_range(pl.len(), dtype=pl.Int64))
         about = {"format": FORMAT, "revision": self.revision, "relations": self.relations, "sources": self.source_lists}
         about["retracted_aliases"] = self.retracted_aliases
-        with replacing(path) as draft:
-            frame = numbered.join(edges, on="node", how="left", maintain_order="left")
-            frame.write_parquet(draft, compression="lz4", metadata={"medkg": orjson.dumps(about).decode()})
+        frame = numbered.join(edges, on="node", how="left", maintain_order="left")
+        write_bytes(path, parquet_bytes(frame, compression="lz4", metadata={"medkg": orjson.dumps(about).decode()}))
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -57,6 +57,7 @@ class Embedder:
         model: str = "transh",
         *,
         valid: PathLike | None = None,
+        encoding: str | None = None,
         snapshot: PathLike | None = None,
         device: str | None = None,
         **settings: Any,
@@ -65,7 +66,7 @@ class Embedder:
         started, chosen, graph = time.monotonic(), settings_for(model, **settings), self._graph(snapshot)
         notes, held = [], None
         if valid is not None:
-            held, unknown = number(_read_edges(valid), graph.ids, graph.relations)
+            held, unknown = number(_read_edges(valid, encoding), graph.ids, graph.relations)
             if not len(held):
                 raise InputError(f"{valid}: none of its triples names nodes and a relation that the graph has")
             notes += [f"{unknown:,} validation triples name something that the graph lacks"] if unknown else []
@@ -99,6 +100,7 @@ class Embedder:
         self,
         test: PathLike | None = None,
         *,
+        encoding: str | None = None,
         classify: bool = False,
         snapshot: PathLike | None = None,
         device: str | None = None,
@@ -109,7 +111,9 @@ class Embedder:
         """
         trained, graph = self.trained(), self._graph(snapshot)
         split = trained.split
-        given, unknown = (split.test, 0) if test is None else number(_read_edges(test), trained.ids, trained.relations)
+        given, unknown = (
+            (split.test, 0) if test is None else number(_read_edges(test, encoding), trained.ids, trained.relations)
+        )
         seen = among(given, split.train)
         if test is None and not len(given):
             reason = "a model trained with --valid holds out no test triples" if len(split.valid) else _TOO_SMALL
@@ -276,10 +280,10 @@ class Embedder:
         return Featuriser(settings, choose_device(device), home.images, home.cache, self._workspace.progress)
 
 
-def _read_edges(path: PathLike) -> list[EdgeKey]:
+def _read_edges(path: PathLike, encoding: str | None) -> list[EdgeKey]:
     from medkg.loaders.reading import Reading, Skips
     from medkg.loaders.records import Hints
 
-    reading = Reading("held out", Hints(), Skips())
+    reading = Reading("held out", Hints(encoding=encoding), Skips())
     reading.read(Path(path))
     return list(reading.contribution.edges)

@@ -69,9 +69,11 @@ class Herbs:
         rows = [Written(0, _written(prescription)) for prescription in prescriptions]
         return list(self._reviewer().review(rows, Circumstances.given(**circumstances)))
 
-    def review_file(self, path: PathLike, *, columns: Columns = None, **circumstances: Any) -> Iterator[Review]:
+    def review_file(
+        self, path: PathLike, *, columns: Columns = None, encoding: str | None = None, **circumstances: Any
+    ) -> Iterator[Review]:
         """A review for each prescription of a file, in order. The keywords of `review` hold for them all."""
-        given, rows = Circumstances.given(**circumstances), read_prescriptions(Path(path), columns)
+        given, rows = Circumstances.given(**circumstances), read_prescriptions(Path(path), columns, encoding)
         return self._reviewer().review(rows, given)
 
     def write(self, reviews: Iterable[Review], path: PathLike) -> None:
@@ -101,6 +103,7 @@ class Herbs:
         epochs: int | None = None,
         seed: int = 0,
         columns: Columns = None,
+        encoding: str | None = None,
         device: str | None = None,
     ) -> TrainingReport:
         """Train the workspace's model on a file of prescriptions, or with `tune` go on from the one that it has."""
@@ -113,8 +116,8 @@ class Herbs:
         from medkg.tasks.herbs.fit import knowledge, teaching
 
         plan = teaching.Plan(settings, base, choose_device(device))
-        examples = self._examples(path, columns)
-        held = self._examples(dev, columns) if dev else teaching.hold_out(examples, seed)
+        examples = self._examples(path, columns, encoding)
+        held = self._examples(dev, columns, encoding) if dev else teaching.hold_out(examples, seed)
 
         def read_graph(vocabulary: Any, held_out: Any) -> knowledge.Knowledge:
             if base or settings.model != "graph":
@@ -130,7 +133,13 @@ class Herbs:
         return replace(summary, seconds=round(time.monotonic() - started, 1))
 
     def evaluate(
-        self, path: PathLike, *, seed: int = 0, columns: Columns = None, device: str | None = None
+        self,
+        path: PathLike,
+        *,
+        seed: int = 0,
+        columns: Columns = None,
+        encoding: str | None = None,
+        device: str | None = None,
     ) -> Evaluation:
         """Hide and replace herbs of a file's prescriptions. Those that reached the model are counted, and left out."""
         check_seed(seed)
@@ -139,7 +148,7 @@ class Herbs:
         from medkg.learning.devices import choose_device
         from medkg.tasks.herbs.fit import evaluation, teaching
 
-        model, examples = _load(self.model.path), self._examples(path, columns)
+        model, examples = _load(self.model.path), self._examples(path, columns, encoding)
         model.network.to(choose_device(device))
         rows = teaching.scorable(examples, model.vocabulary, model.learned)
         seen = len(examples.keys() & set(model.learned.tolist()))
@@ -173,10 +182,10 @@ class Herbs:
             return sorted(((r["head"], r["tail"], r["properties"]) for r in rows if r["tail"]), key=lambda e: e[:2])
 
     @collector_paused()
-    def _examples(self, path: PathLike, columns: Columns) -> Examples:
+    def _examples(self, path: PathLike, columns: Columns, encoding: str | None) -> Examples:
         from medkg.tasks.herbs.fit.teaching import examples_of
 
-        return examples_of(read_prescriptions(Path(path), columns), self.rulebook(), str(path))
+        return examples_of(read_prescriptions(Path(path), columns, encoding), self.rulebook(), str(path))
 
 
 def _written(prescription: Herbal) -> str | list[str]:

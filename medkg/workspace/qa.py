@@ -75,13 +75,18 @@ class Answering:
         *,
         dev: PathLike | None = None,
         columns: Columns = None,
+        encoding: str | None = None,
         snapshot: PathLike | None = None,
         device: str | None = None,
         **settings: Any,
     ) -> TrainingReport:
         """Train a ranker on a file of pairs, with any fields of `Settings`, and index the bank again for it."""
-        started, chosen, given = time.monotonic(), settings_for(model, **settings), read_pairs(Path(path), columns)
-        train, held = split_pairs(given, read_pairs(Path(dev), columns) if dev else None, chosen.seed)
+        started, chosen, given = (
+            time.monotonic(),
+            settings_for(model, **settings),
+            read_pairs(Path(path), columns, encoding),
+        )
+        train, held = split_pairs(given, read_pairs(Path(dev), columns, encoding) if dev else None, chosen.seed)
         embeddings = self._workspace.embed.trained() if model == "mkan" else None
 
         from medkg.learning.devices import choose_device
@@ -104,13 +109,14 @@ class Answering:
         model: str | None = None,
         *,
         columns: Columns = None,
+        encoding: str | None = None,
         snapshot: PathLike | None = None,
         device: str | None = None,
     ) -> Evaluation:
         """How often each question's own answer is ranked first among random ones, and found among all of the file."""
         from medkg.qa.evaluation import evaluate
 
-        ranker, given = self.ranker(model, device), read_pairs(Path(path), columns)
+        ranker, given = self.ranker(model, device), read_pairs(Path(path), columns, encoding)
         encode = partial(ranker.encode, cache=self._home.cache, progress=self._workspace.progress)
         return evaluate(ranker, self._connections(snapshot), given, *map(encode, zip(*given.pairs, strict=True)))
 
@@ -120,10 +126,16 @@ class Answering:
         return rank(self.ranker(model), self._connections(), [(question, candidates)])[0]
 
     def rank_file(
-        self, path: PathLike, model: str | None = None, *, columns: Columns = None, device: str | None = None
+        self,
+        path: PathLike,
+        model: str | None = None,
+        *,
+        columns: Columns = None,
+        encoding: str | None = None,
+        device: str | None = None,
     ) -> Iterator[Ranking]:
         """`rank` for each row of a file, in order."""
-        ranker, rows = self.ranker(model, device), list(read_candidates(Path(path), columns))
+        ranker, rows = self.ranker(model, device), list(read_candidates(Path(path), columns, encoding))
         # Batches are large, since rows tend to share candidates, and a batch encodes each of them once.
         batch_of = np.cumsum([len(candidates) for _, candidates in rows]) // _PAIRS_AT_ONCE
         for _, batch in groupby(range(len(rows)), batch_of.item):
@@ -137,6 +149,7 @@ class Answering:
         replace: bool = False,
         restore: bool = False,
         columns: Columns = None,
+        encoding: str | None = None,
         device: str | None = None,
     ) -> BankReport:
         """Add the pairs of files to the bank, and bring its index up to date. If a file is malformed, none is added."""
@@ -145,7 +158,7 @@ class Answering:
         sources: dict[str, list[Pair]] = {}
         skipped, masked = Counter[str](), 0
         for path in map(Path, paths):
-            given = read_pairs(path, columns)
+            given = read_pairs(path, columns, encoding)
             pairs = [Pair(*map(mask_private, pair)) for pair in given.pairs] if mask else given.pairs
             masked += sum(new != old for new, old in zip(pairs, given.pairs, strict=True))
             sources.setdefault(source or source_name(path), []).extend(pairs)

@@ -18,6 +18,7 @@ from medkg.workspace.home import Home
 if TYPE_CHECKING:
     from medkg.graph.copying import CopyReport
     from medkg.graph.freshness import SnapshotCache
+    from medkg.graph.limits import Limits
     from medkg.graph.linker import Linker, Mention
     from medkg.graph.snapshot import Snapshot
     from medkg.loaders.public import PublicSet
@@ -189,6 +190,12 @@ class Workspace:
         """Each loaded source, with the number of nodes and retractions that it gave."""
         return catalog.sources(self.store)
 
+    def cypher_within(self, limits: Limits, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
+        """Run Cypher from someone who may read the graph and do nothing else, as the HTTP API does."""
+        from medkg.graph import guard
+
+        return guard.run(self.store, query, parameters or {}, limits)
+
     def cypher(self, query: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> list[Row]:
         """Run Cypher, read-only unless `write`. Rows hold JSON values."""
         with self.changing() as store, store.held():
@@ -203,15 +210,19 @@ class Workspace:
         """The graph's nodes that a text mentions."""
         return self.linker().link(text)
 
-    def link_file(self, path: PathLike, column: str | None = None) -> Iterator[list[Mention]]:
+    def link_file(
+        self, path: PathLike, column: str | None = None, encoding: str | None = None
+    ) -> Iterator[list[Mention]]:
         """The mentions of each row of a table, in order."""
+        from medkg.files.source import Source
         from medkg.files.tables import read_table
 
-        table = read_table(Path(path), _TEXT_COLUMN, ["text"], {"text": column} if column else None)
+        table = read_table(Source(Path(path), encoding), _TEXT_COLUMN, ["text"], {"text": column} if column else None)
         entries, linker = list(table.entries()), self.linker()
         for entry in entries:
+            text = table.text(entry, "text")
             try:
-                yield linker.link(entry.text("text"))
+                yield linker.link(text)
             except InputError as error:
                 raise table.document.error(entry.line, str(error)) from None
 

@@ -140,7 +140,15 @@ def translated() -> Iterator[None]:
         yield
     except (arcadedb.ArcadeDBError, jpype.JException) as error:
         message = _JAVA_NOISE.sub("", str(error))
+        if cause := _disk_fault(error):
+            message = f"the embedded store cannot use its files ({cause}); check the disk, and repeat the command"
         raise StoreError(READ_ONLY if "not idempotent" in message else message) from error
+
+
+def _disk_fault(error: Any) -> str | None:
+    while error is not None and not isinstance(error, jpype.JClass("java.io.IOException")):
+        error = error.getCause() if isinstance(error, jpype.JException) else error.__cause__
+    return error and str(error.getMessage())
 
 
 def _properties(element: Any) -> dict[str, Any]:

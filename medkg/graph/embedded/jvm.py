@@ -45,10 +45,12 @@ def start_jvm() -> None:
                 classpath=sorted(map(str, Path(jvm.get_jar_path()).glob("*.jar"))),
                 interrupt=False,
             )
+        if threading.current_thread() is not threading.main_thread():
+            leave_jvm()  # Or the JVM would wait for this thread at exit, for ever. It comes back as a daemon.
 
 
 def leave_jvm() -> None:
-    """For a thread that is about to end. Otherwise the JVM keeps its record for ever."""
+    """The JVM keeps its record of a thread until this is called, also after the thread has ended."""
     jpype.JClass("java.lang.Thread").detach()
 
 
