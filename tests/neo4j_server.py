@@ -12,6 +12,7 @@ from pathlib import Path
 import neo4j
 
 VERSION = os.environ.get("MEDKG_TEST_NEO4J_VERSION", "5.26.30")
+MAIN = "CommunityEntryPoint" if VERSION.startswith("5.") else "Neo4jCommunity"
 POM = f"""<project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>medkg</groupId><artifactId>test-neo4j</artifactId><version>1</version><packaging>pom</packaging>
@@ -106,7 +107,7 @@ class Server:
             raise NoNeo4jError("Java 17 or newer is not installed")
         self.home, self.process, port = home, None, free_port()
         self.uri = f"bolt://127.0.0.1:{port}"
-        self._command = [java, f"-Xmx{heap}", "-cp", jars(), "org.neo4j.server.CommunityEntryPoint"]
+        self._command = [java, f"-Xmx{heap}", "-cp", jars(), f"org.neo4j.server.{MAIN}"]
         settings = [
             f"server.bolt.listen_address=127.0.0.1:{port}",
             f"server.bolt.advertised_address=127.0.0.1:{port}",
