@@ -30,7 +30,7 @@ def examples(page, language):
 
 def test_the_cypher_and_retraction_examples(workspace, write):
     workspace.load(STARTER_PACK)
-    assert [bool(workspace.cypher(query)) for query in examples("graph.md", "cypher")] == [True] * 3
+    assert [bool(workspace.cypher(query)) for query in examples("graph.md", "cypher")] == [True] * 6
     removed = workspace.load(write("fixes.csv", *examples("graph.md", "csv"))).removed
     assert (removed.edges, removed.aliases) == (1, 1)
 

@@ -101,8 +101,9 @@ def test_a_killed_commands_query_ends_with_it(flu):
         time.sleep(1)
         soon(busy)
         assert "limit of 2 s" in flu.post("/v1/cypher", json={"query": RUNAWAY}).json()["detail"]
+        assert flu.get("/v1/stats").json()["edges"] == {"HAS_SYMPTOM": 1}
         runaway.kill()
-    assert flu.get("/v1/stats").json()["edges"] == {"HAS_SYMPTOM": 1}
+    assert flu.workspace.unload("a").removed.edges == 1
     soon(lambda: not busy())
 
 

@@ -16,7 +16,7 @@ from uvicorn.supervisors import Multiprocess
 from medkg.api.app import create_app
 from medkg.api.metrics import SHARED_FOLDER
 from medkg.errors import InputError
-from medkg.graph.embedded_store import Bolt, EmbeddedStore
+from medkg.graph.embedded.store import Bolt, EmbeddedStore
 from medkg.graph.limits import Limits
 from medkg.workspace import Workspace
 

@@ -16,7 +16,7 @@ from medkg.cli.depression import print_risk
 from medkg.cli.output import say
 
 if TYPE_CHECKING:
-    from medkg.graph.embedded_store import Bolt
+    from medkg.graph.embedded.store import Bolt
     from medkg.workspace import Workspace
     from medkg.workspace.demo import SocialSamples
 

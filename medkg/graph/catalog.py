@@ -30,7 +30,7 @@ class Counted(Generic[T]):
         self._kept: tuple[str, T] | None = None
 
     def current(self, store: Store) -> T:
-        with store.held():
+        with store.at_hand():
             revision, kept = store.revision(), self._kept
             if kept is None or kept[0] != revision:
                 kept = self._kept = revision, self._count(store)
@@ -60,7 +60,7 @@ def count_nodes(store: Store) -> dict[str, int]:
 
 
 def stats(store: Store) -> Stats:
-    with store.held():
+    with store.at_hand():
         owned_labels(store)
         edges = {row["relation"]: row["count"] for row in store.read(statements.COUNT_EDGES) if row["count"]}
         return Stats(count_nodes(store), dict(sorted(edges.items())))
@@ -68,7 +68,7 @@ def stats(store: Store) -> Stats:
 
 def sources(store: Store) -> dict[str, int]:
     """Each source, with the number of nodes and retractions that it gave."""
-    with store.held():
+    with store.at_hand():
         ours = {*owned_labels(store), statements.RETRACTION}
         counts: Counter[str] = Counter()
         for row in store.read(statements.COUNT_SOURCES):

@@ -24,12 +24,12 @@ class SnapshotCache:
 
     def current(self) -> Snapshot:
         with self._lock:
-            if self._snapshot is None or time.monotonic() - self._checked > _TRUSTED_SECONDS:
-                # While another command has the embedded store, the graph as it was before is the right one.
-                with contextlib.suppress(StoreBusyError), self._store.held(wait=self._snapshot is None):
+            if (asked := time.monotonic()) - self._checked > _TRUSTED_SECONDS:
+                # While another command changes the embedded store, the graph as it was before is the right one.
+                with contextlib.suppress(StoreBusyError), self._store.held(wait=self._checked == -math.inf):
                     asked = time.monotonic()
                     self._snapshot = self._at(self._store.revision())
-                    self._checked = asked
+                self._checked = asked
             assert self._snapshot is not None
             return self._snapshot
 

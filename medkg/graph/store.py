@@ -50,8 +50,13 @@ class Store(ABC):
         return
 
     @contextmanager
+    def at_hand(self) -> Iterator[None]:
+        """Keep the store open for several calls."""
+        yield
+
+    @contextmanager
     def held(self, *, wait: bool = True) -> Iterator[None]:
-        """Keep the store at hand for several calls. Without `wait`, raise `StoreBusyError` rather than queue."""
+        """The same, and if it is embedded, let no other command write. Without `wait`, raise `StoreBusyError`."""
         yield
 
     @contextmanager

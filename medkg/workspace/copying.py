@@ -22,7 +22,7 @@ def copy(workspace: "Workspace", to: str, remote: Remote | None) -> copying.Copy
     if not workspace.uri:
         raise InputError("the target is the source; name the Neo4j to copy from with --graph or MEDKG_GRAPH")
 
-    from medkg.graph.embedded_store import EmbeddedStore
+    from medkg.graph.embedded.store import EmbeddedStore
 
     with closing(EmbeddedStore(workspace.home.graph, workspace.progress)) as target:
         remedy = f"move the folder {workspace.home.graph} aside, or choose another workspace with --home"

@@ -82,7 +82,7 @@ class Workspace:
             from medkg.graph.neo4j_store import Neo4jStore
 
             return Neo4jStore(self.uri, self._auth, self._database)
-        from medkg.graph.embedded_store import EmbeddedStore
+        from medkg.graph.embedded.store import EmbeddedStore
 
         return EmbeddedStore(self.home.graph, self.progress)
 
@@ -198,7 +198,7 @@ class Workspace:
 
     def cypher(self, query: str, parameters: Mapping[str, Any] | None = None, *, write: bool = False) -> list[Row]:
         """Run Cypher, read-only unless `write`. Rows hold JSON values."""
-        with self.changing() as store, store.held():
+        with self.changing() as store, store.at_hand():
             catalog.owned_labels(store)
             return list(map(store.plain, (store.write if write else store.read)(query, parameters)))
 

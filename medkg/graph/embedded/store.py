@@ -73,6 +73,11 @@ class EmbeddedStore(Store):
             return store.unwrap(value)
 
     @contextmanager
+    def at_hand(self) -> Iterator[None]:
+        with self._reached():
+            yield
+
+    @contextmanager
     def held(self, *, wait: bool = True) -> Iterator[None]:
         with self._reached(wait) as store, store.held(wait=wait):
             yield
