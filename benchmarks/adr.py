@@ -3,18 +3,24 @@
 import json
 import random
 import time
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import f1_score
+from textblob.en import parser
 
 from benchmarks.common import medkg, options, report
 from medkg import Workspace
 from medkg.loaders import STARTER_PACK, STARTER_SOURCE
+from medkg.tasks.adr import capsule, multichannel
 from medkg.tasks.adr.reading import read_posts
 from medkg.tasks.adr.settings import MODELS
-from medkg.tasks.social.concepts import concepts_of
+from medkg.tasks.social import vocabulary
+from medkg.tasks.social.concepts import Concepts, concepts_of
 from medkg.tasks.social.labelled import Labelled
 from medkg.text.english import plain
 
@@ -38,16 +44,41 @@ def rows_of(*paths):
     return list(read_posts(paths, None, None, labels=True))
 
 
+def remembering(owner, name, key):
+    """While this is open, a function runs once for each key of its arguments."""
+    function, results = getattr(owner, name), {}
+
+    def once(*given, **named):
+        if (at := key(*given, **named)) not in results:
+            results[at] = function(*given, **named)
+        return results[at]
+
+    return patch.object(owner, name, once)
+
+
+@contextmanager
+def reading_once():
+    """For untimed runs on the same posts, which would all find the same drugs, tags and word vectors."""
+    with (
+        remembering(Concepts, "read", lambda _, text: text),
+        remembering(parser, "find_tags", tuple),
+        remembering(vocabulary, "encode_words", lambda *given: given),
+        remembering(vocabulary, "train_word_vectors", lambda *given, **named: hash(str((given, named)))),
+    ):
+        yield
+
+
 def compare(chosen, name, train, test, dev=None, **settings):
     """The default beside TF-IDF."""
     workspace = with_lexicons(chosen, name)
-    for model, given in (("tfidf", {}), ("encoder", settings)):
+    for model, given in (("tfidf", {"without": "graph"}), ("tfidf", {}), ("encoder", settings)):
         started = time.process_time()
-        workspace.adr.train(*train, dev=dev, model=model, device=chosen.device, **given)
+        trained = workspace.adr.train(*train, dev=dev, model=model, device=chosen.device, **given)
         seconds = time.process_time() - started
         result = workspace.adr.evaluate(test, device=chosen.device)
         figures = {key: getattr(result, key) for key in ("precision", "recall", "auc", "calibration_error", "rows")}
-        report(f"{name} {model}", f1=result.estimate("f1"), **figures, training_cpu_seconds=seconds)
+        figures |= {"dev_f1": trained.dev.f1, "training_cpu_seconds": seconds}
+        report(f"{name} {model} {trained.features}", f1=result.estimate("f1"), **figures)
 
 
 def smm4h(chosen):
@@ -56,7 +87,7 @@ def smm4h(chosen):
 
 
 def psytar(chosen):
-    """This and `ade` train for less than the default, so that each takes minutes on one core."""
+    """An epoch less than the default, so that it takes five minutes on one core."""
     train, dev, test = (chosen.data / "adr" / "psytar" / f"{part}.csv" for part in ("train", "dev", "test"))
     compare(chosen, "psytar", [train], test, dev, epochs=2)
 
@@ -67,21 +98,29 @@ def ade(chosen):
     files = chosen.work / "ade-train.parquet", chosen.work / "ade-test.parquet"
     for part, file in zip(Labelled(rows, np.array([row.label for row in rows])).hold_out(0.2, 0), files, strict=True):
         pl.DataFrame({"text": [row.text for row in part.items], "label": part.labels}).write_parquet(file)
-    compare(chosen, "ade", files[:1], files[1], epochs=2, negatives=1.5)
+    compare(chosen, "ade", files[:1], files[1])
 
 
 def papers(chosen):
+    """The defaults, and then single networks with each feature switched."""
     workspace, (*train, test) = with_lexicons(chosen, "papers"), tweets(chosen)
-    runs = [("tfidf", {})]
-    for model, switch in (("capsule", "without"), ("multichannel", "features")):
-        runs += [(model, {}), (model, {"members": 1})]
-        runs += [(model, {"members": 1, switch: feature}) for feature in MODELS[model].features]
-    for model, settings in runs:
-        scores = []
-        for seed in SEEDS:
-            workspace.adr.train(*train, model=model, seed=seed, device=chosen.device, **settings)
-            scores.append(workspace.adr.evaluate(test, device=chosen.device).f1)
-        report(f"{model} {settings}", f1=np.mean(scores), deviation=np.std(scores, ddof=1))
+    switches = {"capsule": "without", "multichannel": "features"}
+    runs = [(model, settings) for model in switches for settings in ({}, {"members": 1})]
+    runs += [(model, {"members": 1, switches[model]: name}) for model in switches for name in MODELS[model].features]
+
+    # A single network is the first of the default's three, and need not be trained again.
+    def alone(settings, *_):
+        return replace(settings, members=1)
+
+    with reading_once(), remembering(capsule, "fit", alone), remembering(multichannel, "fit", alone):
+        for model, settings in runs:
+            results = []
+            for seed in SEEDS:
+                workspace.adr.train(*train, model=model, seed=seed, device=chosen.device, **settings)
+                results.append(workspace.adr.evaluate(test, device=chosen.device))
+            f1, precision, recall = np.array([(one.f1, one.precision, one.recall) for one in results]).T
+            figures = {"deviation": f1.std(ddof=1), "precision": precision.mean(), "recall": recall.mean()}
+            report(f"{model} {settings}", f1=f1.mean(), **figures)
 
 
 def drugs(chosen):
@@ -136,7 +175,7 @@ def speed(chosen):
         post = concepts.read(rows[row].text)
         text, graph = plain(post.blinded), torch.tensor(graph_features(post))
         logit = blend.network.judge(peer(text, return_tensors=True).mean(1), graph[None]).item()
-        theirs[row] = trained.calibration.probabilities(logit + blend.weight * blend.bag.scores([text]))[0]
+        theirs[row] = trained.calibration.probabilities(logit + blend.weight * blend.words.scores([post]))[0]
     labels = [row.label for row in rows]
     report(
         "F1",

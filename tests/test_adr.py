@@ -15,6 +15,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from medkg import InputError, Workspace
 from medkg.api import create_app
+from medkg.errors import NotTrainedError
+from medkg.learning import word_vectors
 from medkg.learning.calibration import Calibration
 from medkg.loaders import STARTER_PACK
 from medkg.tasks.adr import SAMPLE_POSTS
@@ -23,10 +25,12 @@ from medkg.tasks.adr.multichannel import positions
 from medkg.tasks.adr.reading import Row, read_posts
 from medkg.tasks.adr.signals import ratios
 from medkg.tasks.social.concepts import concepts_of
+from medkg.tasks.social.labelled import Labelled
 from medkg.tasks.social.quality import measure
 from tests.support import cli
 
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"
+QUICK = {"members": 1, "epochs": 1, "batch_size": 16, "dimension": 8, "word_encoder": "none"}
 REACTION, NONE = "this prozac is giving me terrible nausea, ugh", "a new study looks at the price of prozac"
 
 
@@ -48,14 +52,19 @@ def rows_of(path, labels=True):
     ("model", "options"),
     [
         ("encoder", {"encoder": SMALLEST, "epochs": 4, "batch_size": 8, "frozen": 0.6}),
-        ("capsule", {"members": 2, "epochs": 10, "batch_size": 16, "dimension": 16}),
-        ("multichannel", {"members": 1, "epochs": 6, "batch_size": 16, "dimension": 16}),
+        ("capsule", {"members": 2, "epochs": 5, "batch_size": 16, "dimension": 16}),
+        ("multichannel", QUICK | {"epochs": 6, "dimension": 16, "dropout": 0.3}),
     ],
 )
-def test_a_model_learns_and_is_the_same_once_saved(trained, model, options):
+def test_a_model_learns_and_is_the_same_once_saved(trained, monkeypatch, model, options):
+    monkeypatch.setattr(word_vectors, "_COMMONEST", 100)
     report = trained.adr.train(SAMPLE_POSTS, model=model, **options)
     result = trained.adr.evaluate(SAMPLE_POSTS)
-    assert (result.model, result.seen_in_training) == (model, 60) and result.auc > 0.9 and report.dev_rows == 12
+    assert (
+        (result.model, result.seen_in_training) == (model, 60)
+        and result.auc > 0.9
+        and report.rows + report.dev_rows == 60
+    )
     texts = [REACTION, NONE, "@user ok", f"{NONE}. " * 40 + REACTION]
     together = [prediction.probability for prediction in trained.adr.predict_all(texts)]
     assert together == pytest.approx([trained.adr.predict(text).probability for text in texts], abs=0.01)
@@ -69,7 +78,7 @@ def test_an_ablation_takes_the_feature_away(write, tmp_path):
     workspace.load(write("drugs.csv", "label,name\nDrug,zoloft\nDrug,cipro\n"))
     unchanged = []
     for without, drug in ((None, "barzolam"), ("drug", "quxitine")):
-        workspace.adr.train(SAMPLE_POSTS, model=model, without=without, members=1, epochs=3, batch_size=16, dimension=8)
+        workspace.adr.train(SAMPLE_POSTS, model=model, without=without, **QUICK)
         scores = []
         for _ in range(2):
             post = concepts_of(workspace.linker()).read(f"this {drug} is giving me nausea")
@@ -77,7 +86,7 @@ def test_an_ablation_takes_the_feature_away(write, tmp_path):
             workspace.load(write("new.csv", f"label,name\nDrug,{drug}\n"))
         unchanged.append(scores[0] == scores[1])
     assert unchanged == [False, True]
-    workspace.adr.train(SAMPLE_POSTS, model="multichannel", without="pos", members=1, epochs=1, dimension=8)
+    workspace.adr.train(SAMPLE_POSTS, model="multichannel", without="pos", **QUICK)
     assert list(workspace.adr._shelf.get(None, None).classifier.members[0].channels) == ["sentiment", "position"]
 
 
@@ -91,10 +100,26 @@ def test_the_papers_formulas(starter):
 
 
 def test_a_model_reads_every_drug_alike(trained):
-    trained.adr.train(SAMPLE_POSTS, model="multichannel", members=1, epochs=2, dimension=8)
+    trained.adr.train(SAMPLE_POSTS, model="multichannel", **QUICK)
     assert len({trained.adr.predict(f"{drug} gave me nausea").probability for drug in ("cipro", "Zoloft")}) == 1
     post = concepts_of(trained.linker()).read("Zoloft and vitamin D, no rash")
     assert post.blinded == "medication and medication, no rash"
+
+
+def test_the_rarest_drugs_are_held_out_whole():
+    drugs = ["common"] * 60 + ["usual"] * 30 + ["rare"] * 6 + ["rarer"] * 4
+    posts = Labelled(drugs, np.arange(100) % 2)
+    rest, held = posts.hold_out_rarest(drugs, 0.1, 0)
+    assert (set(rest.items), set(held.items)) == ({"common", "usual"}, {"rare", "rarer"})
+    for groups in (["one drug"] * 100, [None] * 100):
+        rest, held = posts.hold_out_rarest(groups, 0.1, 0)
+        assert len(rest.items) + len(held.items) == 100 and all(5 <= count <= 10 for count in np.bincount(held.labels))
+
+
+def test_a_missing_model_is_named_as_such(starter):
+    for call in (lambda: starter.adr.predict(REACTION), lambda: starter.adr.signals([REACTION])):
+        with pytest.raises(NotTrainedError, match="medkg adr train"):
+            call()
 
 
 def test_a_new_drug_is_found_with_no_retraining(trained, write):

@@ -108,6 +108,17 @@ def test_the_evidence_is_the_post_that_matters(trained, tmp_path):
     assert taking.timeline[-2].antidepressants == ["venlafaxine"]
 
 
+def test_the_default_leans_on_words_where_its_network_finds_nothing(tmp_path):
+    def posts(label, number):
+        return [f"took bus {at}" for at in range(10)] + [f"{'knitting' if label else 'rowing'} at {number}"]
+
+    users = [{"user": f"u{number}", "label": number % 2, "posts": posts(number % 2, number)} for number in range(20)]
+    workspace = Workspace(tmp_path / "home", "")
+    workspace.depression.train(save(tmp_path / "words.jsonl", users), features="scores,tfidf", epochs=1, dimension=8)
+    knitting, rowing = (predict(workspace, posts(label, 99)) for label in (1, 0))
+    assert knitting.risk > 0.6 > 0.4 > rowing.risk and knitting.evidence[0].text == "knitting at 99"
+
+
 def test_labelling_posts_dates_and_old_posts_change_nothing(trained):
     posts = FALLING["posts"]
     usual = predict(trained, posts).risk

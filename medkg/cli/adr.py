@@ -1,14 +1,13 @@
 """The `adr` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from medkg.cli.context import Session, pairs
-from medkg.cli.options import Columns, Device
+from medkg.cli.context import Session
 from medkg.cli.output import print_table, say
-from medkg.cli.social import Corpus, Encoding, Features, Trained, Without, WordVectors, print_notes, print_quality
+from medkg.cli.social import Trained, print_notes, print_quality, taking, training_options
 
 if TYPE_CHECKING:
     from medkg.tasks.adr.prediction import Prediction
@@ -19,81 +18,65 @@ Files = Annotated[list[Path], Argument(help="Tables with the columns text and la
 _PAIRS_SHOWN = 30
 
 
+def _model_options(
+    encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder. [FacebookAI/roberta-base]")] = None,
+    frozen: Annotated[float | None, Option(help="The share of its layers that are not tuned. [a third]")] = None,
+    word_encoder: Annotated[
+        str | None, Option(help="Gives word vectors; or none. [sentence-transformers/all-MiniLM-L6-v2]")
+    ] = None,
+    sentiment: Annotated[Path | None, Option(help="A SentiWordNet file, for capsule. [VADER's words]")] = None,
+    negatives: Annotated[float | None, Option(help="Negatives for each positive in an epoch; 0 for all.")] = None,
+    members: Annotated[int | None, Option(help="Networks to average. [3 for the papers' models]")] = None,
+) -> None: ...
+
+
+@taking(_model_options, training_options)
 def train(
     session: Session,
     files: Files,
     dev: Annotated[Path | None, Option(help="Posts to choose the threshold on. [held out]")] = None,
     model: Annotated[str, Option(help="encoder, capsule, multichannel or tfidf.")] = "encoder",
-    features: Features = None,
-    without: Without = None,
-    encoder: Annotated[str | None, Option(help="A Hugging Face name or a folder. [FacebookAI/roberta-base]")] = None,
-    frozen: Annotated[float | None, Option(help="The share of its layers that are not tuned. [a third]")] = None,
-    word_vectors: WordVectors = None,
-    corpus: Corpus = None,
-    sentiment: Annotated[Path | None, Option(help="A SentiWordNet file, for capsule. [VADER's words]")] = None,
-    negatives: Annotated[float | None, Option(help="Negatives for each positive in an epoch; 0 for all.")] = None,
-    members: Annotated[int | None, Option(help="Networks to average. [3 for the papers' models]")] = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    dropout: float | None = None,
-    seed: int | None = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Train a classifier of posts that report an adverse reaction.
 
     Features of capsule: words, characters, pos, drug, sentiment. Of multichannel: pos, sentiment, position.
-    Of encoder: graph.
+    Of encoder and tfidf: graph.
     """
     with session.workspace() as workspace:
-        report = workspace.adr.train(
-            *files, dev=dev, model=model, without=without, columns=pairs(column, "--column"), encoding=encoding,
-            device=device, features=features, encoder=encoder, frozen=frozen, word_vectors=word_vectors, corpus=corpus,
-            sentiment=sentiment, negatives=negatives, members=members, epochs=epochs, batch_size=batch_size,
-            learning_rate=learning_rate, dropout=dropout, seed=seed,
-        )  # fmt: skip
+        report = workspace.adr.train(*files, dev=dev, model=model, **options)
     session.show(report, _print_training)
 
 
-def evaluate(
-    session: Session,
-    files: Files,
-    model: Trained = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
-) -> None:
+@taking()
+def evaluate(session: Session, files: Files, model: Trained = None, **options: Any) -> None:
     """Measure a trained model on labelled posts."""
     with session.workspace() as workspace:
-        columns = pairs(column, "--column")
-        result = workspace.adr.evaluate(*files, model=model, columns=columns, encoding=encoding, device=device)
+        result = workspace.adr.evaluate(*files, model=model, **options)
     session.show(result, _print_evaluation)
 
 
+@taking()
 def predict(
     session: Session,
     file: Annotated[Path | None, Argument(help="A table with a column text.")] = None,
     text: Annotated[str | None, Option(help="One post, in place of a file.")] = None,
     model: Trained = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Judge each post, and find its drugs and effects."""
     if (text is None) == (file is None):
         raise BadParameter("give either a file or --text")
     with session.workspace() as workspace:
-        adr, columns = workspace.adr, pairs(column, "--column")
         for prediction in (
-            adr.predict_file(file, model=model, columns=columns, encoding=encoding, device=device)
+            workspace.adr.predict_file(file, model=model, **options)
             if file
-            else [adr.predict(text or "", model=model, device=device)]
+            else [workspace.adr.predict(text or "", model=model, device=options["device"])]
         ):
             session.show(prediction, print_prediction)
 
 
+@taking()
 def signals(
     session: Session,
     file: Annotated[Path, Argument(help="A table with a column text, and perhaps author and label.")],
@@ -104,16 +87,13 @@ def signals(
     ] = None,
     min_cases: int = 3,
     model: Trained = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Count drug-effect pairs, with PRR and ROR. Those that the drug's label lacks come first."""
     with session.workspace() as workspace:
         found = workspace.adr.signals(
-            file, reports=reports, min_cases=min_cases, table=table, plot=plot, model=model,
-            columns=pairs(column, "--column"), encoding=encoding, device=device,
-        )  # fmt: skip
+            file, reports=reports, min_cases=min_cases, table=table, plot=plot, model=model, **options
+        )
     session.show(found, print_signals)
 
 

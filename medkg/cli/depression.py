@@ -1,14 +1,13 @@
 """The `depression` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from medkg.cli.context import Session, pairs
-from medkg.cli.options import Columns, Device
+from medkg.cli.context import Session
 from medkg.cli.output import print_table, say
-from medkg.cli.social import Corpus, Encoding, Features, Trained, Without, WordVectors, print_notes, print_quality
+from medkg.cli.social import Trained, print_notes, print_quality, taking, training_options
 
 if TYPE_CHECKING:
     from medkg.tasks.depression.leaks import Leaks
@@ -18,96 +17,68 @@ if TYPE_CHECKING:
 _MODELS = "eiam-graph, eiam-dr, eiam-dr-p, eiam-dr-ep, eiam-dr-sep, textcnn, gru, naive-bayes or tfidf."
 File = Annotated[Path, Argument(help="One user a line, or a table of user, time and text.")]
 DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024. [from the file]")]
-MinPosts = Annotated[int | None, Option(help="Fewer give no risk. [10]")]
-MaxPosts = Annotated[int | None, Option(help="A user's latest are kept. [100]")]
-LabellingPosts = Annotated[str | None, Option(help="A pattern for posts to drop; '' for none. [a diagnosis]")]
-LabellingWords = Annotated[str | None, Option(help="A pattern for words to cut; '' for none. [any with 'depress']")]
 
 
+def _model_options(
+    min_posts: Annotated[int | None, Option(help="Fewer give no risk. [10]")] = None,
+    max_posts: Annotated[int | None, Option(help="A user's latest are kept. [100]")] = None,
+    labelling_posts: Annotated[
+        str | None, Option(help="A pattern for posts to drop; '' for none. [a diagnosis]")
+    ] = None,
+    labelling_words: Annotated[
+        str | None, Option(help="A pattern for words to cut; '' for none. [any with 'depress']")
+    ] = None,
+    optimiser: Annotated[str | None, Option(help="adamw, or the paper's adadelta. [adamw]")] = None,
+) -> None: ...
+
+
+@taking(_model_options, training_options)
 def train(
     session: Session,
     file: File,
     dev: Annotated[Path | None, Option(help="Other users, to calibrate on. [a fifth is held out]")] = None,
     model: Annotated[str, Option(help=_MODELS)] = "eiam-graph",
-    features: Features = None,
-    without: Without = None,
-    word_vectors: WordVectors = None,
-    corpus: Corpus = None,
-    min_posts: MinPosts = None,
-    max_posts: MaxPosts = None,
-    labelling_posts: LabellingPosts = None,
-    labelling_words: LabellingWords = None,
-    optimiser: Annotated[str | None, Option(help="adamw, or the paper's adadelta. [adamw]")] = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    dropout: float | None = None,
-    seed: int | None = None,
     day_first: DayFirst = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
-    """Train a screen on labelled users. Features: posts, emotion, scores, habits, graph."""
+    """Train a screen on labelled users. Features: posts, emotion, scores, habits, graph, tfidf."""
     with session.workspace() as workspace:
-        report = workspace.depression.train(
-            file, dev=dev, model=model, without=without, columns=pairs(column, "--column"), encoding=encoding,
-            day_first=day_first, device=device, features=features, word_vectors=word_vectors, corpus=corpus,
-            min_posts=min_posts, max_posts=max_posts, labelling_posts=labelling_posts, labelling_words=labelling_words,
-            optimiser=optimiser, epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, dropout=dropout,
-            seed=seed,
-        )  # fmt: skip
+        report = workspace.depression.train(file, dev=dev, model=model, day_first=day_first, **options)
     session.show(report, _print_training)
 
 
+@taking(_model_options, training_options)
 def evaluate(
     session: Session,
     file: File,
     model: Annotated[str | None, Option(help=f"{_MODELS} [the last one trained]")] = None,
     folds: Annotated[int | None, Option(help="Cross-validate, in so many folds. [5]")] = None,
     repeats: Annotated[int | None, Option(help="Cross-validate, so many times. [1]")] = None,
-    without: Without = None,
-    word_vectors: WordVectors = None,
-    min_posts: MinPosts = None,
-    max_posts: MaxPosts = None,
-    labelling_posts: LabellingPosts = None,
-    labelling_words: LabellingWords = None,
-    epochs: int | None = None,
-    seed: int | None = None,
     day_first: DayFirst = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Measure a trained model on users that it has not seen, or else cross-validate; and probe for leaks."""
     with session.workspace() as workspace:
         result = workspace.depression.evaluate(
-            file, model=model, folds=folds, repeats=repeats, without=without, columns=pairs(column, "--column"),
-            encoding=encoding, day_first=day_first, device=device, word_vectors=word_vectors, min_posts=min_posts,
-            max_posts=max_posts, labelling_posts=labelling_posts, labelling_words=labelling_words, epochs=epochs,
-            seed=seed,
-        )  # fmt: skip
+            file, model=model, folds=folds, repeats=repeats, day_first=day_first, **options
+        )
     session.show(result, _print_evaluation)
 
 
+@taking()
 def predict(
     session: Session,
     file: File,
     plot: Annotated[Path | None, Option(help="An image for the highest risks, or a folder for one of each.")] = None,
     model: Trained = None,
     day_first: DayFirst = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    device: Device = None,
+    **options: Any,
 ) -> None:
     """Give each user's risk, and the posts that weighed most. This is a research screen and no diagnosis."""
     from medkg.tasks.depression.timelines import NOTICE
 
     with session.workspace() as workspace:
-        risks = workspace.depression.predict_file(
-            file, plot=plot, model=model, columns=pairs(column, "--column"), encoding=encoding, day_first=day_first,
-            device=device,
-        )  # fmt: skip
+        risks = workspace.depression.predict_file(file, plot=plot, model=model, day_first=day_first, **options)
         if not session.json:
             say(NOTICE)
         for risk in risks:

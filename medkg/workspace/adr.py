@@ -8,7 +8,7 @@ from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medkg.errors import InputError
+from medkg.errors import InputError, NotTrainedError
 from medkg.tasks.adr import training
 from medkg.tasks.adr.prediction import Prediction, predict
 from medkg.tasks.adr.reading import Row, read_posts
@@ -127,7 +127,7 @@ class AdverseReactions:
         candidates = tally.candidates(self._shown(rows))
         if reports == "model":
             if not self._shelf.latest():
-                raise InputError("no model is trained; run `medkg adr train FILE`, or count every post: --reports all")
+                raise NotTrainedError("no model is trained; run `medkg adr train FILE`, or use --reports all")
             candidates, ahead = tee(candidates)
             verdicts = self.predict_all((row for row, _ in ahead), model=model, device=device)
         for row, pairs in candidates:

@@ -14,7 +14,7 @@ from medkg.progress import Progress
 from medkg.tasks.adr.settings import Settings
 from medkg.tasks.adr.tokens import Tokens, parts_of_speech, words_of
 from medkg.tasks.social.labelled import Labelled
-from medkg.tasks.social.layers import BiLSTM, Convolutions, Dropout
+from medkg.tasks.social.layers import BiLSTM, Convolutions, Dropout, pool_runs
 from medkg.tasks.social.networks import Network, sent, stacked
 from medkg.tasks.social.posts import Post
 from medkg.tasks.social.sentiment import Polarities, polarities
@@ -22,6 +22,10 @@ from medkg.tasks.social.vocabulary import Vocabulary, WordTable, json_array, wor
 
 CAPSULES, CAPSULE_WIDTH, ROUNDS = 10, 16, 3
 _ALPHABET, _LETTERS_A_WORD, _LETTER_FILTERS, _TAG_WIDTH = 87, 16, 32, 16
+# Between two words, it keeps a filter from reading both.
+_GAP = bytes(2)
+# Most posts are negative. A network that has to learn this through its capsules saturates them, and learns no more.
+_LEANING = (0.7, -0.7)
 _LISTS = ("words", "tags", "alphabet")
 
 
@@ -30,7 +34,7 @@ class Capsule(Network[Post, Tokens]):
         super().__init__()
         self.features, self.lists, self.feelings = settings.features, lists, feelings
         words, tags, alphabet = lists
-        self.words = WordTable(words, vectors, settings.word_dropout)
+        self.words = WordTable(words, vectors, settings.word_dropout, tuned=not settings.pretrained_words)
         self.tags = nn.Embedding(len(tags), _TAG_WIDTH)
         self.letters = Convolutions(len(alphabet), _LETTER_FILTERS, (2, 3, 4))
         widths = {
@@ -43,6 +47,7 @@ class Capsule(Network[Post, Tokens]):
         self.lstm = BiLSTM(sum(widths[name] for name in self.features), settings.hidden)
         self.votes = nn.Linear(self.lstm.width, CAPSULES * CAPSULE_WIDTH, bias=False)
         self.classes = nn.Linear(CAPSULES * CAPSULE_WIDTH, 2)
+        self.classes.bias.data = torch.tensor(_LEANING)
         self.dropout = Dropout(settings.dropout)
 
     def encode(self, items: Sequence[Post]) -> list[Tokens]:
@@ -72,10 +77,10 @@ class Capsule(Network[Post, Tokens]):
         letters = stacked((example.ids[:, 2:].astype(np.uint8) for example in examples), torch.device("cpu"))[0].numpy()
         # Most of a batch's words are repeats, so each spelling is read once.
         spellings, where = np.unique(letters.view(f"S{_LETTERS_A_WORD}")[..., 0], return_inverse=True)
-        distinct = sent(spellings.view(np.uint8).reshape(-1, _LETTERS_A_WORD).astype(np.int64), self.device)
-        one_hot = nn.functional.one_hot(distinct, len(self.lists[2])).float()
-        found = self.letters(3 * one_hot, distinct > 0).amax(1)
-        return nn.functional.embedding(sent(where, self.device), found)
+        ids = sent(np.frombuffer(_GAP.join([*spellings, b""]), np.uint8).astype(np.int64), self.device)[None]
+        found = self.letters(3.0 * nn.functional.one_hot(ids, len(self.lists[2])), ids > 0)[0]
+        lengths = sent(np.strings.str_len(spellings) + len(_GAP), self.device)
+        return nn.functional.embedding(sent(where, self.device), pool_runs(found, lengths))
 
     def _encode(self, post: Post) -> Tokens:
         (words, drugs), (vocabulary, tags, alphabet) = words_of(post, blind="drug" in self.features), self.lists
@@ -91,10 +96,15 @@ def route(votes: Tensor) -> Tensor:
     """Dynamic routing: [posts, tokens, capsules, width] to [posts, capsules, width]. Padding votes with zeros."""
     votes = votes.float().transpose(1, 2).contiguous()
     agreement = votes.new_zeros(votes.shape[:3])
-    for _ in range(ROUNDS):
-        capsules = squash((agreement.softmax(1)[..., None] * votes).sum(2))
-        agreement = agreement + (votes * capsules[:, :, None]).sum(-1)
-    return capsules
+
+    def capsules() -> Tensor:
+        return squash((agreement.softmax(1)[..., None] * votes).sum(2))
+
+    # Only the last round is learned through, which makes training steadier.
+    with torch.no_grad():
+        for _ in range(ROUNDS - 1):
+            agreement += (votes * capsules()[:, :, None]).sum(-1)
+    return capsules()
 
 
 def squash(vectors: Tensor) -> Tensor:
@@ -108,7 +118,7 @@ def fit(
 ) -> Capsule:
     chosen, feelings = choose_device(device), polarities(settings.sentiment)
     sentences = [words_of(post, blind="drug" in settings.features)[0] for post in train.items]
-    words, vectors = word_vectors(sentences, settings)
+    words, vectors = word_vectors(sentences, settings, settings.pretrained_words)
     tags = Vocabulary.commonest(tag for sentence in sentences for tag in parts_of_speech(sentence))
     alphabet = Vocabulary.commonest((letter for sentence in sentences for letter in "".join(sentence)), _ALPHABET)
     torch.manual_seed(settings.seed)

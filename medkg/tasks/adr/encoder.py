@@ -18,17 +18,16 @@ from medkg.learning.devices import choose_device, fast_dtype, to_arrays, to_tens
 from medkg.learning.saving import Arrays, prefixed, under
 from medkg.learning.transformer import Transformer
 from medkg.progress import Progress
-from medkg.tasks.adr.settings import MODELS, Settings
-from medkg.tasks.social.bags import TFIDF, Bag
+from medkg.tasks.adr import tfidf
+from medkg.tasks.adr.settings import Settings
 from medkg.tasks.social.labelled import Labelled
 from medkg.tasks.social.networks import Network
 from medkg.tasks.social.posts import Post
-from medkg.text.english import plain
 
 _WINDOW, _OVERLAP = 128, 32
 # The head starts from nothing, and the graph's few features stand beside hundreds.
 _HEAD_RATE, _LOUDNESS = 20, 3
-_LEAST_STEPS, _MOST_EPOCHS = 120, 12
+_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS, _MANY_STEPS = 3, 12, 120, 1000
 _USUAL_BLEND, _POSITIVES_TO_TRUST = 0.6, 300
 # Now and then a post is shown without the graph's features, as one about a drug that the graph lacks will be.
 _GRAPH_DROPOUT = 0.15
@@ -68,18 +67,15 @@ class Tuned(Network[Post, Windows]):
 
     def __init__(self, settings: Settings, transformer: Transformer) -> None:
         super().__init__()
-        self.transformer, self._uses_graph = transformer, "graph" in settings.features
+        self.transformer, self._settings = transformer, settings
         transformer.tokenizer.enable_truncation(_WINDOW, stride=_OVERLAP)
         self.head = nn.Linear(transformer.width + len(graph_features(Post("", [], [], []))), 1)
         # A feature that training never saw, on a graph that has grown since, then counts for nothing.
         nn.init.zeros_(self.head.weight)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def texts(self, items: Sequence[Post]) -> list[str]:
-        return [plain(post.blinded if self._uses_graph else post.text) for post in items]
-
     def encode(self, items: Sequence[Post]) -> list[Windows]:
-        encodings = self.transformer.tokenizer.encode_batch_fast(self.texts(items))
+        encodings = self.transformer.tokenizer.encode_batch_fast(tfidf.texts(items, self._settings))
         return [
             Windows([part.ids for part in (encoding, *encoding.overflowing)], graph_features(post))
             for encoding, post in zip(encodings, items, strict=True)
@@ -87,7 +83,8 @@ class Tuned(Network[Post, Windows]):
 
     def forward(self, examples: Sequence[Windows]) -> Tensor:
         owners = torch.tensor([at for at, example in enumerate(examples) for _ in example.tokens], device=self.device)
-        graph = torch.tensor([example.graph for example in examples], device=self.device) * self._uses_graph
+        graph = torch.tensor([example.graph for example in examples], device=self.device)
+        graph = graph * ("graph" in self._settings.features)
         if self.training:
             graph = graph * (torch.rand(len(graph), 1, device=self.device) > _GRAPH_DROPOUT)
         text = self.transformer([window for example in examples for window in example.tokens])
@@ -124,17 +121,17 @@ class Tuned(Network[Post, Windows]):
 @dataclass(frozen=True)
 class Blend:
     network: Tuned
-    bag: Bag
+    words: tfidf.Tfidf
     weight: float
 
     def scores(self, items: Sequence[Post]) -> Floats:
-        return self.network.scores(items) + self.weight * self.bag.scores(self.network.texts(items))
+        return self.network.scores(items) + self.weight * self.words.scores(items)
 
     def arrays(self) -> Arrays:
         parts = {
             "encoder": self.network.transformer.arrays(),
             "head": to_arrays(self.network.head.state_dict()),
-            "bag": self.bag.arrays() | {"share": np.array([self.weight])},
+            "bag": self.words.arrays() | {"share": np.array([self.weight])},
         }
         return {name: array for part, arrays in parts.items() for name, array in prefixed(part, arrays).items()}
 
@@ -146,11 +143,11 @@ def fit(
     transformer = Transformer.pretrained(settings.encoder, _WINDOW)
     network = Tuned(settings, transformer).to(choose_device(device))
     network.freeze(settings.frozen)
-    bag = Bag.fit(TFIDF, network.texts(train.items), train.labels)
-    network.learn(train, dev, _long_enough(settings, train.labels), progress)
+    words = tfidf.fit(settings, train, dev, device, progress)
+    network.learn(train, dev, _scheduled(settings, train.labels), progress)
     network.settle()
-    both = np.column_stack([network.scores(dev.items), bag.scores(network.texts(dev.items))])
-    return Blend(network, bag, _blend_weight(both, dev.labels))
+    both = np.column_stack([network.scores(dev.items), words.scores(dev.items)])
+    return Blend(network, words, _blend_weight(both, dev.labels))
 
 
 def restore(settings: Settings, arrays: Arrays, device: str | None) -> Blend:
@@ -158,15 +155,16 @@ def restore(settings: Settings, arrays: Arrays, device: str | None) -> Blend:
     network = Tuned(settings, Transformer.from_arrays(under("encoder", arrays), chosen)).to(chosen)
     network.head.load_state_dict(to_tensors(under("head", arrays), chosen))
     network.settle()
-    return Blend(network, Bag.from_arrays(TFIDF, under("bag", arrays)), float(arrays["bag.share"][0]))
+    return Blend(network, tfidf.restore(settings, under("bag", arrays), device), float(arrays["bag.share"][0]))
 
 
-def _long_enough(settings: Settings, labels: Labels) -> Settings:
-    """On a few hundred posts, the usual number of epochs is too few steps to tune anything."""
-    if settings.epochs != MODELS[settings.model].epochs:
+def _scheduled(settings: Settings, labels: Labels) -> Settings:
+    """The usual number of epochs is too few steps on a few hundred posts, and slow on tens of thousands."""
+    if settings.epochs:
         return settings
     steps = math.ceil(min(len(labels), labels.sum() * (1 + (settings.negatives or math.inf))) / settings.batch_size)
-    return replace(settings, epochs=max(settings.epochs, min(_LEAST_STEPS // steps, _MOST_EPOCHS)))
+    usual = _EPOCHS if steps * _EPOCHS <= _MANY_STEPS else _EPOCHS - 1
+    return replace(settings, epochs=max(usual, min(_LEAST_STEPS // steps, _MOST_EPOCHS)))
 
 
 def _blend_weight(both: Floats, labels: Labels) -> float:

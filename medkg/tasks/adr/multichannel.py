@@ -28,7 +28,7 @@ class Multichannel(Network[Post, Tokens]):
     def __init__(self, settings: Settings, words: Vocabulary, tags: Vocabulary, vectors: Vectors) -> None:
         super().__init__()
         self.tag_names = tags
-        self.words = WordTable(words, vectors, settings.word_dropout)
+        self.words = WordTable(words, vectors, settings.word_dropout, tuned=not settings.pretrained_words)
         self.tags = nn.Embedding(len(tags), _TAG_WIDTH)
         self.negativity = nn.Buffer(torch.tensor(negativity(words, vectors)))
         widths = {name: self.words.width + (_TAG_WIDTH if name == "pos" else 1) for name in settings.features}
@@ -90,7 +90,7 @@ def fit(
     settings: Settings, train: Labelled[Post], dev: Labelled[Post], device: str | None, progress: Progress
 ) -> Multichannel:
     chosen, sentences = choose_device(device), [[word for word, _ in _bare(post)] for post in train.items]
-    words, vectors = word_vectors(sentences, settings)
+    words, vectors = word_vectors(sentences, settings, settings.pretrained_words)
     tags = Vocabulary.commonest(tag for sentence in sentences for tag in parts_of_speech(sentence))
     torch.manual_seed(settings.seed)
     network = Multichannel(settings, words, tags, vectors).to(chosen)

@@ -16,19 +16,24 @@ from medkg.text.english import plain
 @dataclass(frozen=True)
 class Tfidf:
     bag: Bag
+    settings: Settings
 
     def scores(self, items: Sequence[Post]) -> Floats:
-        return self.bag.scores([plain(post.text) for post in items])
+        return self.bag.scores(texts(items, self.settings))
 
     def arrays(self) -> Arrays:
         return self.bag.arrays()
 
 
+def texts(posts: Sequence[Post], settings: Settings) -> list[str]:
+    return [plain(post.blinded if "graph" in settings.features else post.text) for post in posts]
+
+
 def fit(
     settings: Settings, train: Labelled[Post], dev: Labelled[Post], device: str | None, progress: Progress
 ) -> Tfidf:
-    return Tfidf(Bag.fit(TFIDF, [plain(post.text) for post in train.items], train.labels))
+    return Tfidf(Bag.fit(TFIDF, texts(train.items, settings), train.labels), settings)
 
 
 def restore(settings: Settings, arrays: Arrays, device: str | None) -> Tfidf:
-    return Tfidf(Bag.from_arrays(TFIDF, arrays))
+    return Tfidf(Bag.from_arrays(TFIDF, arrays), settings)

@@ -63,8 +63,11 @@ def train(
     data = _read(concepts, known.values(), progress)
     data.require(_with_reasons("the training posts", left_out))
     if dev_rows is None:
+        seed = settings.seed
         share = float(np.clip(_LEAST_DEV_ROWS / len(data.items), _LEAST_DEV_SHARE, _MOST_DEV_SHARE))
-        data, dev = data.hold_out(share, settings.seed)
+        # Posts about the drugs of training are easier than those to come, and can set the threshold too high.
+        drugs = [post.drugs[0].title if post.drugs else None for post in data.items]
+        data, dev = data.hold_out_rarest(drugs, share, seed) if settings.rarest else data.hold_out(share, seed)
     else:
         dev = _read(concepts, [row for key, row in held.items() if key not in known], progress)
         dev.require(_with_reasons("the development posts", left_out), 2)

@@ -1,4 +1,4 @@
-"""EIAM-DR (Chen, Luo, Liang and Xie), the default that adds the graph to it, and the TextCNN and GRU baselines."""
+"""EIAM-DR (Chen, Luo, Liang and Xie), with or without the graph's features, and the TextCNN and GRU baselines."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from medkg.tasks.depression.features import GRAPH_FEATURES, HABITS, Features, Wo
 from medkg.tasks.depression.settings import Settings
 from medkg.tasks.depression.timelines import Screened
 from medkg.tasks.social.labelled import Labelled
-from medkg.tasks.social.layers import Convolutions
+from medkg.tasks.social.layers import Convolutions, pool_runs
 from medkg.tasks.social.networks import Network, sent, stacked
 from medkg.tasks.social.vocabulary import PADDING, Vocabulary, WordTable, word_vectors
 
@@ -29,7 +29,7 @@ class Reader(Network[Screened, Features]):
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, vectors: Vectors) -> None:
         super().__init__()
-        self.words = WordTable(vocabulary, vectors, settings.word_dropout).requires_grad_(False)
+        self.words = WordTable(vocabulary, vectors, settings.word_dropout, tuned=False)
         self.dropout = nn.Dropout(settings.dropout)
 
     def read(self, examples: Sequence[Features], real: Tensor) -> dict[str, Tensor]:
@@ -68,7 +68,7 @@ class Reader(Network[Screened, Features]):
         vectors = self.words(ids)
         if cnn is not None:
             vectors = cnn(vectors[None], ids[None] != PADDING)[0]
-        posts = torch.segment_reduce(vectors.float(), "mean" if cnn is None else "max", lengths=lengths, unsafe=True)
+        posts = pool_runs(vectors, lengths, "mean" if cnn is None else "max")
         return posts.new_zeros(*real.shape, posts.shape[1]).index_put((real,), posts)
 
 

@@ -26,12 +26,13 @@ class Settings(Options):
 
     @property
     def module(self) -> str:
-        return f"{__package__}.{'bag_of_posts' if self.model in BAGS else 'networks'}"
+        name = "bag_of_posts" if self.model in BAGS else "blend" if "tfidf" in self.features else "networks"
+        return f"{__package__}.{name}"
 
 
 _EIAM = Settings("eiam-dr", _PAPER, epochs=20, batch_size=20, learning_rate=0.001, dimension=200)
 MODELS = {
-    DEFAULT: replace(_EIAM, model=DEFAULT, features=(*_PAPER, "graph")),
+    DEFAULT: replace(_EIAM, model=DEFAULT, features=(*_PAPER, "graph", "tfidf")),
     "eiam-dr": _EIAM,
     "eiam-dr-p": replace(_EIAM, model="eiam-dr-p", features=_PAPER[:3]),
     "eiam-dr-ep": replace(_EIAM, model="eiam-dr-ep", features=_PAPER[:2]),
@@ -46,8 +47,8 @@ def model_name(written: str | None) -> str | None:
 
 def settings_for(model: str | None, without: Any = None, **options: Any) -> Settings:
     settings = choose(MODELS, model_name(model) or DEFAULT, without, **options)
-    if MODELS[settings.model].features and not set(settings.features) - {"habits"}:
-        raise InputError(f"{settings.model} needs a feature that reads the posts")
+    if MODELS[settings.model].features and not set(settings.features) - {"habits", "tfidf"}:
+        raise InputError(f"{settings.model} needs a feature that reads the posts in order")
     if not LEAST_POSTS <= settings.min_posts <= settings.max_posts <= 2000:
         raise InputError(f"min_posts must be at least {LEAST_POSTS}, and max_posts from that to 2,000")
     for pattern in (settings.labelling_posts, settings.labelling_words):

@@ -3,11 +3,13 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from medkg.errors import InputError
 from medkg.learning.calibration import Labels
@@ -39,8 +41,25 @@ class Labelled(Generic[Item]):
         generator, held = np.random.default_rng(seed), np.zeros(len(self.items), bool)
         for label in (0, 1):
             rows = generator.permutation(np.flatnonzero(self.labels == label))
-            held[rows[: max(2, round(share * len(rows)))]] = True
-        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+            held[rows[: _count(share, len(rows))]] = True
+        return self._divide(held)
+
+    def hold_out_rarest(
+        self, groups: Sequence[str | None], share: float, seed: int
+    ) -> tuple["Labelled[Item]", "Labelled[Item]"]:
+        """The same in whole groups, smallest first. Items of no group go by chance, as all do if groups are large."""
+        generator, sizes = np.random.default_rng(seed), Counter(filter(None, groups))
+        rarest = sorted(sizes, key=lambda group: (sizes[group], generator.random()))
+        reached = dict(zip(rarest, np.cumsum([sizes[group] / sizes.total() for group in rarest]), strict=True))
+        turns = np.array([reached[group] if group else generator.random() for group in groups])
+        classes = [np.sort(turns[self.labels == label]) for label in (0, 1)]
+        last = max(ordered[_count(share, len(ordered)) - 1] for ordered in classes)
+        if any((ordered <= last).mean() > 2 * share for ordered in classes):
+            return self.hold_out(share, seed)
+        return self._divide(turns <= last)
+
+    def __add__(self, other: "Labelled[Item]") -> "Labelled[Item]":
+        return Labelled(self.items + other.items, np.concatenate([self.labels, other.labels]))
 
     def require(self, what: str, least: int = _LEAST_OF_EACH) -> None:
         positives = int(self.labels.sum())
@@ -48,6 +67,13 @@ class Labelled(Generic[Item]):
             raise InputError(
                 f"{what}: {positives} are labelled 1 and {negatives} 0; at least {least} of each are needed"
             )
+
+    def _divide(self, held: NDArray[np.bool_]) -> tuple["Labelled[Item]", "Labelled[Item]"]:
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+
+def _count(share: float, rows: int) -> int:
+    return max(2, round(share * rows))
 
 
 def parse_label(written: str) -> int:

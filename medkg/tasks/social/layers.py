@@ -20,13 +20,19 @@ class Convolutions(nn.Module):
 
     def __init__(self, width: int, filters: int, heights: Sequence[int]) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Conv1d(width, filters, height, padding=height // 2) for height in heights)
+        self.layers = nn.ModuleList(nn.Conv2d(width, filters, (1, high), padding=(0, high // 2)) for high in heights)
         self.width = filters * len(heights)
 
     def forward(self, sequence: Tensor, real: Tensor) -> Tensor:
-        columns = (sequence * real[..., None]).transpose(1, 2)
-        found = torch.cat([layer(columns)[..., : real.shape[1]] for layer in self.layers], 1)
-        return (found.relu() * real[:, None]).transpose(1, 2)
+        # As an image one row high, the width stays last in memory, which is several times faster on a CPU than Conv1d.
+        image = (sequence * real[..., None]).transpose(1, 2)[:, :, None]
+        found = [layer(image)[:, :, 0, : real.shape[1]].transpose(1, 2) for layer in self.layers]
+        return torch.cat(found, -1).relu() * real[..., None]
+
+
+def pool_runs(rows: Tensor, lengths: Tensor, how: str = "max") -> Tensor:
+    """For sequences laid end to end, which need no padding: [all their steps, width] to [sequences, width]."""
+    return torch.segment_reduce(rows.float(), how, lengths=lengths, unsafe=True)
 
 
 class BiLSTM(nn.Module):

@@ -49,9 +49,10 @@ class Network(nn.Module, Generic[Item, Example]):
 
         examples, dev_examples = self.encode(train.items), self.encode(dev.items)
         lengths, generator = np.array(list(map(len, examples))), np.random.default_rng(options.seed)
+        epochs = _epochs(train.labels, options, generator)
 
         def batches() -> list[Labels]:
-            rows = _draw(train.labels, options, generator)
+            rows = next(epochs)
             return [rows[batch] for batch in length_batches(lengths[rows], options.batch_size, generator)]
 
         def loss(rows: Labels) -> Tensor:
@@ -107,8 +108,12 @@ def sent(array: np.ndarray, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
-def _draw(labels: Labels, options: Options, generator: np.random.Generator) -> Labels:
+def _epochs(labels: Labels, options: Options, generator: np.random.Generator) -> Iterator[Labels]:
+    """Each epoch's rows."""
     positives, negatives = np.flatnonzero(labels), np.flatnonzero(labels == 0)
     count = min(len(negatives), round(options.negatives * len(positives)) or len(negatives))
-    drawn = generator.choice(negatives, count, replace=False)
-    return np.concatenate([np.tile(positives, options.repeat), drawn])
+    order = generator.permutation(negatives) if options.in_turn else negatives
+    while True:
+        drawn = order[:count] if options.in_turn else generator.choice(negatives, count, replace=False)
+        yield np.concatenate([np.tile(positives, options.repeat), drawn])
+        order = np.roll(order, -count)

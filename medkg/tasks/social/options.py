@@ -14,6 +14,7 @@ class Options:
     model: str
     features: tuple[str, ...] = ()
     epochs: int = 12
+    """0 in a model's defaults leaves it to the size of the data."""
     batch_size: int = 64
     learning_rate: float = 0.002
     optimiser: str = "adamw"
@@ -25,8 +26,12 @@ class Options:
     """How many are trained, each from a seed of its own. Their scores are averaged."""
     negatives: float = 0.0
     """How many an epoch draws for each positive. 0 takes them all."""
+    in_turn: bool = True
+    """Whether each epoch takes the next of the negatives, and does not draw afresh."""
     repeat: int = 1
     """How often an epoch shows each positive."""
+    refit: bool = False
+    """Whether it is trained again with the development data too, once that has calibrated it."""
     dimension: int = 100
     word_vectors: str | None = None
     """A GloVe or word2vec file. Without one, word2vec learns from the training text."""
@@ -58,7 +63,7 @@ def choose(models: Mapping[str, Chosen], model: str, without: Iterable[str] | st
         raise InputError(f"{model} has no feature {min(unknown)!r}; it has {', '.join(base.features) or 'none'}")
     chosen = replace(base, features=tuple(name for name in base.features if name in wanted - unwanted), **given)
     for name in ("epochs", "batch_size", "learning_rate", "repeat", "dimension", "members"):
-        if not 0 < getattr(chosen, name) < math.inf:
+        if not 0 < given.get(name, 1) < math.inf:
             raise InputError(f"{name} must be above 0")
     if not (0 <= chosen.seed < 1 << 32 and chosen.negatives >= 0 and 0 <= chosen.dropout < 1):
         raise InputError("the seed and negatives must be at least 0, and dropout at least 0 and below 1")

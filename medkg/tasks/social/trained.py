@@ -61,12 +61,18 @@ def train(
 ) -> tuple[Trained[Chosen], Quality]:
     """Also gives the quality on the development data, which chose the threshold and so flatters a little."""
     seeds = [(settings.seed + _SEED_STEP * member) % (1 << 32) for member in range(settings.members)]
-    fit = _module(settings).fit
-    classifier = Ensemble([fit(replace(settings, seed=seed), data, dev, device, progress) for seed in seeds])
+
+    def fitted(known: Labelled[Any]) -> Ensemble:
+        fit = _module(settings).fit
+        return Ensemble([fit(replace(settings, seed=seed), known, dev, device, progress) for seed in seeds])
+
+    classifier = fitted(data)
     progress("Calibrating", 0, 1)
     calibration = Calibration.fit(scores := classifier.scores(dev.items), dev.labels)
     progress("Calibrating", 1, 1)
     probabilities = calibration.probabilities(scores)
+    if settings.refit:
+        classifier = fitted(data + dev)
     trained = Trained(settings, classifier, calibration, np.unique(np.fromiter(seen, np.int64)))
     return trained, measure(dev.labels, probabilities, probabilities >= calibration.threshold)
 

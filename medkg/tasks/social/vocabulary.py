@@ -1,4 +1,4 @@
-"""Words with their vectors, learned by word2vec or read from a file."""
+"""Words with their vectors, learned by word2vec, read from a file, or given by a pretrained encoder."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from medkg.learning.calibration import Labels
 from medkg.learning.vector_cache import Vectors
-from medkg.learning.word_vectors import train_word_vectors
+from medkg.learning.word_vectors import encode_words, train_word_vectors
 from medkg.tasks.social.options import Options
 from medkg.text.english import tokenise
 
@@ -45,10 +45,10 @@ class Vocabulary:
 
 
 class WordTable(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, vectors: Vectors, word_dropout: float) -> None:
+    def __init__(self, vocabulary: Vocabulary, vectors: Vectors, word_dropout: float, *, tuned: bool) -> None:
         super().__init__()
         self.vocabulary, self.width, self._word_dropout = vocabulary, vectors.shape[1], word_dropout
-        self.vectors = nn.Embedding.from_pretrained(torch.tensor(vectors), freeze=False, padding_idx=PADDING)
+        self.vectors = nn.Embedding.from_pretrained(torch.tensor(vectors), freeze=not tuned, padding_idx=PADDING)
 
     def forward(self, ids: Tensor) -> Tensor:
         if self.training:
@@ -56,23 +56,38 @@ class WordTable(nn.Module):
         return self.vectors(ids)  # type: ignore[no-any-return]
 
 
-def word_vectors(sentences: list[list[str]], options: Options) -> tuple[Vocabulary, Vectors]:
-    """A row for each id, centred, and scaled so that a file's units make no difference."""
+def word_vectors(
+    sentences: list[list[str]], options: Options, encoder: str | None = None
+) -> tuple[Vocabulary, Vectors]:
+    """A row for each id: a file's vector or word2vec's, joined with the encoder's. What one of them lacks is zeros."""
+    used = Vocabulary.commonest(word for sentence in sentences for word in sentence).entries
+    sources = [encode_words(encoder, tuple(used))] if encoder else []
     if options.word_vectors:
         from medkg.learning.vector_files import read_word_vectors
 
-        words, vectors = read_word_vectors(Path(options.word_vectors), {word for s in sentences for word in s})
+        sources.append(read_word_vectors(Path(options.word_vectors), set(used)))
     else:
-        if options.corpus:
-            from medkg.tasks.social.corpus import read_corpus
+        sources.append(_word2vec(sentences, options, skip_gram=bool(encoder)))
+    vocabulary = Vocabulary(list(dict.fromkeys(word for words, _ in sources for word in words)))
+    return vocabulary, np.hstack([_table(vocabulary, *source) for source in sources])
 
-            sentences = sentences + [[t.word for t in tokenise(text)] for text in read_corpus(Path(options.corpus))]
-        # A small corpus needs many more passes than the usual five.
-        epochs = int(np.clip(_WORD2VEC_TOKENS // max(1, sum(map(len, sentences))), 5, 40))
-        words, vectors = train_word_vectors(sentences, options.dimension, options.seed, epochs=epochs)
-    vectors = vectors - vectors.mean(0)
-    vectors *= 0.3 * np.sqrt(vectors.shape[1]) / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-    return Vocabulary(words), np.pad(vectors, ((UNKNOWN + 1, 0), (0, 0))).astype(np.float32)
+
+def _word2vec(sentences: list[list[str]], options: Options, *, skip_gram: bool) -> tuple[list[str], Vectors]:
+    if options.corpus:
+        from medkg.tasks.social.corpus import read_corpus
+
+        sentences = sentences + [[t.word for t in tokenise(text)] for text in read_corpus(Path(options.corpus))]
+    # A small corpus needs many more passes than the usual five. One of skip-gram does the work of several of CBOW.
+    epochs = int(np.clip(_WORD2VEC_TOKENS // max(1, sum(map(len, sentences))), 5, 10 if skip_gram else 40))
+    return train_word_vectors(sentences, options.dimension, options.seed, skip_gram=skip_gram, epochs=epochs)
+
+
+def _table(vocabulary: Vocabulary, words: list[str], vectors: Vectors) -> Vectors:
+    """Centred, and scaled so that a source's units make no difference."""
+    centred, table = vectors - vectors.mean(0), np.zeros((len(vocabulary), vectors.shape[1]), np.float32)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
+    table[vocabulary.ids(words)] = 0.3 * np.sqrt(vectors.shape[1]) * centred / lengths
+    return table
 
 
 def json_array(value: Any) -> NDArray[np.uint8]:
