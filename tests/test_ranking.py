@@ -139,6 +139,16 @@ def test_a_removed_answer_is_gone_and_stays_out(own, files):
     assert own.qa.remove(source="all").answers == 0 and own.ask(best.question).answers == []
 
 
+def test_removing_narrows_the_index_to_what_a_rebuilding_gives(own, monkeypatch):
+    best, stages = own.ask("得了痛风，想请教大夫").answers[0], []
+    with monkeypatch.context() as patch:
+        patch.setattr(type(own.qa.ranker()), "encode", lambda *given, **named: stages.append("encoded"))
+        own.qa.remove(best.id)
+    narrowed = own.ask(best.question, top=5)
+    own.qa.index()
+    assert not stages and narrowed.answers and narrowed == own.ask(best.question, top=5)
+
+
 def test_bad_input_changes_nothing(own, files, write):
     before = own.qa.sources(), own.qa.ranker().identity
     for attempt, message in [

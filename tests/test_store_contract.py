@@ -63,6 +63,32 @@ def test_a_failed_transaction_leaves_nothing(workspace):
     assert workspace.stats().nodes == {}
 
 
+def test_counts_follow_every_change(workspace):
+    for count in (1, 2):
+        workspace.store.write("CREATE (:Drug)")
+        workspace.stats().nodes.clear()
+        assert workspace.stats().nodes == {"Drug": count}
+
+
+def test_a_closed_embedded_store_tells_its_revision_unless_it_was_killed(embedded):
+    store = embedded.store
+    assert store.resting_revision() is None
+    for _ in range(2):
+        store.write("CREATE (:Drug {name: 'a'})")
+        assert store.resting_revision() == store.revision()
+    with store.held():
+        assert store.resting_revision() is None
+    killed = (
+        "import medkg, os, sys\n"
+        "store = medkg.Workspace(sys.argv[1], '').store\n"
+        "with store.held(): store.write('CREATE (:Drug)'), os._exit(0)"
+    )
+    before = store.revision()
+    subprocess.run([sys.executable, "-c", killed, embedded.home.root], check=True)
+    assert store.resting_revision() is None
+    assert before != store.revision() == store.resting_revision()
+
+
 def test_the_revision_moves_with_writes_only(workspace):
     store, seen = workspace.store, []
     for query in ("CREATE (:Thing {name: 'a'})", "MATCH (n) SET n.name = 'b'", "MATCH (n) DELETE n"):

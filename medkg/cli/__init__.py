@@ -1,5 +1,7 @@
 """The command line. Commands parse, call the workspace, and print."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -49,6 +51,10 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     # Torch then asks Linux for huge pages, which spares a large graph a quarter of its training time in page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Imports and inputs make millions of objects that last, which the collector would walk again and again, and once
+    # more on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="medkg", windows_expand_args=False)
     except (MedkgError, OSError) as error:

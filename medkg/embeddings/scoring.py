@@ -52,8 +52,8 @@ class EnergyScorer:
         return self.interaction.energy(self.nodes.take(heads), own, self.nodes.take(tails))
 
     def _pool_of(self, relation: int) -> tuple[Tensor, Tensor]:
-        kind = self.allowed[relation].tolist()
-        if self._pool is None or self._pool[0] != kind:
+        kind, pool = self.allowed[relation].tolist(), self._pool
+        if pool is None or pool[0] != kind:
             candidates = self.allowed[relation][self.labels].nonzero().squeeze(1)
-            self._pool = kind, candidates, self._combined[candidates]
-        return self._pool[1:]
+            pool = self._pool = kind, candidates, self._combined[candidates]
+        return pool[1:]

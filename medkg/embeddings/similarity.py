@@ -1,20 +1,21 @@
 """The nodes whose vectors lie nearest to one node's."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import numpy as np
 
+from medkg.embeddings.placed import Placed
 from medkg.embeddings.results import Similar
-from medkg.embeddings.trained import Trained
-from medkg.graph.schema import NodeKey
 
 
-def most_similar(trained: Trained, key: NodeKey, among: Collection[NodeKey], count: int) -> list[Similar]:
-    others = [other for other in among if other != key]
-    vectors = trained.vectors[[trained.ids[node] for node in (key, *others)]]
-    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-    cosines = units[1:] @ units[0]
+def most_similar(placed: Placed, node: int, among: Sequence[range], count: int) -> list[Similar]:
+    others = np.concatenate([np.arange(span.start, span.stop) for span in among])
+    cosines = np.concatenate([placed.units[span.start : span.stop] @ placed.units[node] for span in among])
+    others, cosines = others[others != node], cosines[others != node]
+    if 0 < count < len(others):
+        near = cosines >= np.partition(cosines, -count)[-count]
+        others, cosines = others[near], cosines[near]
     return [
-        Similar(others[at].label, others[at].name, round(float(cosines[at]), 4))
+        Similar(*placed.graph.keys[others[at]], round(float(cosines[at]), 4))
         for at in np.argsort(-cosines, kind="stable")[:count]
     ]

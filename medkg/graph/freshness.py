@@ -24,11 +24,11 @@ class SnapshotCache:
 
     def current(self) -> Snapshot:
         with self._lock:
-            if (asked := time.monotonic()) - self._checked > _TRUSTED_SECONDS:
+            if time.monotonic() - self._checked > _TRUSTED_SECONDS:
+                asked, resting = time.monotonic(), self._store.resting_revision()
                 # While another command changes the embedded store, the graph as it was before is the right one.
-                with contextlib.suppress(StoreBusyError), self._store.held(wait=self._checked == -math.inf):
-                    asked = time.monotonic()
-                    self._snapshot = self._at(self._store.revision())
+                with contextlib.suppress(StoreBusyError):
+                    self._snapshot = (self._kept(resting) if resting else None) or self._from_store()
                 self._checked = asked
             assert self._snapshot is not None
             return self._snapshot
@@ -38,13 +38,20 @@ class SnapshotCache:
         with self._lock:
             self._checked = -math.inf
 
-    def _at(self, revision: str) -> Snapshot:
+    def _kept(self, revision: str) -> Snapshot | None:
         if self._snapshot is not None and self._snapshot.revision == revision:
             return self._snapshot
-        with contextlib.suppress(InputError):
-            if (saved := Snapshot.load(self._path)).revision == revision:
-                return saved
-        scanned = Snapshot.scan(self._store)
+        if Snapshot.revision_of(self._path) == revision:
+            with contextlib.suppress(InputError):
+                if (saved := Snapshot.load(self._path)).revision == revision:
+                    return saved
+        return None
+
+    def _from_store(self) -> Snapshot:
+        with self._store.held(wait=self._checked == -math.inf):
+            if kept := self._kept(self._store.revision()):
+                return kept
+            scanned = Snapshot.scan(self._store)
         with contextlib.suppress(OSError):  # A full or read-only disk costs only the next command's time.
             scanned.save(self._path)
         return scanned

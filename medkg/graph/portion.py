@@ -82,12 +82,14 @@ def read_portion(
     for label in names.keys() & owned:
         add_nodes(label, read_named(store, statements.nodes_named(label), names[label]))
 
-    heads: dict[tuple[str, str], set[str]] = defaultdict(set)
+    heads: dict[str, set[str]] = defaultdict(set)
+    relations: dict[str, set[str]] = defaultdict(set)
     for key in (*edges, *portion.retractions) if portion.nodes else ():
         if key not in portion.edges and key[:2] in portion.nodes and not is_alias(key):
-            heads[key.head_label, key.relation].add(key.head)
-    for (label, relation), group in heads.items():
-        add_edges(label, read_named(store, statements.fans_from_heads(label, relation), sorted(group)))
+            heads[key.head_label].add(key.head)
+            relations[key.head_label].add(key.relation)
+    for label, group in heads.items():
+        add_edges(label, read_named(store, statements.fans_from_heads(label, sorted(relations[label])), sorted(group)))
     return portion
 
 

@@ -1,6 +1,7 @@
 """The whole graph as arrays, for everything that must not ask the database row by row."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -136,6 +137,13 @@ class Snapshot:
         about["retracted_aliases"] = self.retracted_aliases
         frame = numbered.join(edges, on="node", how="left", maintain_order="left")
         write_bytes(path, parquet_bytes(frame, compression="lz4", metadata={"medkg": orjson.dumps(about).decode()}))
+
+    @staticmethod
+    def revision_of(path: Path) -> str | None:
+        """Reads only the file's end."""
+        with suppress(OSError, KeyError, pl.exceptions.PolarsError), path.open("rb") as file:
+            return str(orjson.loads(pl.read_parquet_metadata(file)["medkg"])["revision"])
+        return None
 
     @classmethod
     def load(cls, path: Path) -> Self:

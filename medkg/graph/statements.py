@@ -175,8 +175,9 @@ def edges_from_heads(label: str, relation: str) -> str:
     return f"UNWIND $rows AS name MATCH (a:{_quoted(label)} {{name: name}})-[r:{_quoted(relation)}]->(b) {_EDGE}"
 
 
-def fans_from_heads(label: str, relation: str) -> str:
-    return edges_from_heads(label, relation).replace(_EDGE, _FANS)
+def fans_from_heads(label: str, relations: Sequence[str]) -> str:
+    edge = f"[r:{'|'.join(map(_quoted, relations))}]"
+    return f"UNWIND $rows AS name MATCH (a:{_quoted(label)} {{name: name}})-{edge}->(b) {_FANS}"
 
 
 def fans_from_source(label: str, *, sole: bool) -> str:

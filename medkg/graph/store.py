@@ -38,6 +38,10 @@ class Store(ABC):
     def revision(self) -> str:
         """A value that names this database and changes with every commit, whichever client made it."""
 
+    def resting_revision(self) -> str | None:
+        """The same, where it can be told without opening a store that is closed."""
+        return None
+
     def index_vectors(self, label: str, dimension: int) -> None:
         """Let Cypher search a label's `embedding`, where the engine can."""
         return

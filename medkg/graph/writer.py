@@ -8,6 +8,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, groupby
 from operator import countOf
 from typing import Any
 
@@ -191,15 +192,11 @@ def _by_id(store: Store, fans: _Fans) -> _Groups:
 
 def _remove_edges(commit: _Commit, before: Portion, after: Portion, sole: _Sole, progress: Progress) -> None:
     for source, counts in sole.items():
-        # The reverse of the order of loading: the embedded engine seeks an edge among its tail's from the newest on.
-        heads, batch, done, sent, total = sorted(counts), [], 0, 0, sum(counts.values())
-        while heads:
-            batch.append(heads.pop())
-            done += counts[batch[-1]]
-            if done - sent >= EDGES_A_BATCH or not heads:
-                commit(statements.DELETE_SOLE_EDGES, {"rows": batch, "source": source})
-                progress("Removing edges", done, total)
-                batch, sent = [], done
+        ends = dict(zip(counts, accumulate(counts.values()), strict=True))
+        for _, group in groupby(ends.items(), lambda end: (end[1] - 1) // EDGES_A_BATCH):
+            heads = [head for head, _ in group]
+            commit(statements.DELETE_SOLE_EDGES, {"rows": heads, "source": source})
+            progress("Removing edges", ends[heads[-1]], next(reversed(ends.values())))
     edges: _Groups = defaultdict(list)
     for edge, old in before.edges.items():
         if edge not in after.edges:

@@ -84,6 +84,12 @@ class Bank:
     def is_empty(self) -> bool:
         return not self.path.exists() or not self.read(limit=1)[1]
 
+    def ids(self) -> tuple[str, list[int]]:
+        """The bank's revision, and the ids of its entries."""
+        with self._opened() as database:
+            [(revision,)] = database.execute("SELECT revision FROM state")
+            return revision, [number for (number,) in database.execute("SELECT id FROM answers")]
+
     def read(self, ids: Sequence[int] | None = None, limit: int = -1) -> tuple[str, list[Entry]]:
         """The bank's revision, and all entries or those of `ids` that still exist, oldest first."""
         chosen = "" if ids is None else f"WHERE id IN ({', '.join('?' * len(ids))})"

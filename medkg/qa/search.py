@@ -48,6 +48,11 @@ class Index:
         lexical = sparse.vstack([answers.lexical, ranker.lexical([entry.question for entry in entries])], format="csr")
         return cls(ranker.identity, revision, arrays, lexical.T.tocsr())
 
+    def narrowed(self, rows: Ids, revision: str) -> Self:
+        arrays = {name: array if name == "basis" else array[rows] for name, array in self.arrays.items()}
+        columns = np.concatenate([rows, rows + len(self.arrays["ids"])])
+        return type(self)(self.ranker, revision, arrays, self.postings[:, columns])
+
     def save(self, path: Path) -> None:
         postings = {name: getattr(self.postings, name) for name in ("data", "indices", "indptr")}
         save_arrays(path, self.arrays | postings, {"ranker": self.ranker, "revision": self.revision})

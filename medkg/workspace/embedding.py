@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from medkg.embeddings.placed import Placed
 from medkg.embeddings.results import MissingLink, Similar
 from medkg.embeddings.settings import PYKEEN, Settings, settings_for
 from medkg.embeddings.similarity import most_similar
@@ -22,6 +23,7 @@ from medkg.learning.saving import Stored
 
 if TYPE_CHECKING:
     from medkg.embeddings.features import Featuriser
+    from medkg.embeddings.scoring import Scorer
     from medkg.learning.vector_cache import Vectors
     from medkg.workspace.workspace import PathLike, Workspace
 
@@ -49,7 +51,8 @@ class Embedder:
         self._workspace = workspace
         self.path = workspace.home.models / "embeddings.safetensors"
         self._stored = Stored(self.path, Trained.load, _MISSING)
-        self._grown: tuple[Trained, Snapshot, Trained] | None = None
+        self._grown: tuple[Trained, Placed] | None = None
+        self._scorer: tuple[Placed, str | None, Scorer] | None = None
         self._lexicon: tuple[Snapshot, Lexicon] | None = None
 
     def train(
@@ -144,9 +147,11 @@ class Embedder:
         self.trained()
         graph = self._graph(None)
         key = self._find(graph, name, label)
-        if not (pool := [other for other in graph.keys if other.label.lower() == (among or key.label).lower()]):
+        if not (
+            pool := [nodes for kind, nodes in graph.labels.items() if kind.lower() == (among or key.label).lower()]
+        ):
             raise InputError(f"the graph has no nodes with the label {among!r}")
-        return most_similar(self._covering(graph), key, pool, top)
+        return most_similar(self._covering(graph), graph.ids[key], pool, top)
 
     def predict(
         self,
@@ -161,8 +166,10 @@ class Embedder:
         trained, graph = self.trained(), self._graph(None)
         key = self._find(graph, name, label)
         if not trained.settings.model.startswith(PYKEEN):
-            trained = self._covering(graph)
-        elif key not in trained.ids:
+            placed = self._covering(graph)
+        elif key in trained.ids:
+            placed = Placed(trained, graph)
+        else:
             raise InputError(f"{key.name} was added after training, and a PyKEEN model cannot score it; train again")
         known = [name for name in trained.relations if name in graph.relations]
         if not (wanted := [name for name in known if relation is None or name.lower() == relation.lower()]):
@@ -172,14 +179,17 @@ class Embedder:
         from medkg.embeddings.prediction import missing_links
         from medkg.learning.devices import choose_device
 
-        return list(missing_links(trained, scorer_of(trained, choose_device(device)), graph, key, wanted, top))
+        kept = self._scorer
+        if kept is None or kept[:2] != (placed, device):
+            kept = self._scorer = placed, device, scorer_of(placed.trained, choose_device(device))
+        return list(missing_links(placed, kept[2], key, wanted, top))
 
     def export(self, path: PathLike, *, format: str | None = None, snapshot: PathLike | None = None) -> list[Path]:
         """Write a vector for every node that the graph has now. Returns the files written."""
         from medkg.embeddings.export import export
 
         graph = self._graph(snapshot)
-        return export(self._covering(graph), graph.keys, Path(path), format)
+        return export(self._covering(graph).trained, graph.keys, Path(path), format)
 
     def to_graph(self) -> int:
         """Write each node's vector as its `embedding`, with a vector index on Neo4j. Returns the number of nodes."""
@@ -192,17 +202,16 @@ class Embedder:
     def vectors(self) -> tuple[list[NodeKey], Vectors]:
         """The graph's nodes, and a row for each."""
         graph = self._graph(None)
-        trained = self._covering(graph)
-        return graph.keys, trained.vectors[[trained.ids[key] for key in graph.keys]]
+        placed = self._covering(graph)
+        return graph.keys, placed.trained.vectors[placed.rows]
 
     def plot(self, path: PathLike) -> None:
         """Draw the training curve, and a map of the best-connected nodes."""
         from medkg.embeddings.plots import plot
 
         graph = self._graph(None)
-        plot(
-            self._covering(graph), [graph.keys[node] for node in np.argsort(-graph.degrees, kind="stable")], Path(path)
-        )
+        keys = [graph.keys[node] for node in np.argsort(-graph.degrees, kind="stable")]
+        plot(self._covering(graph).trained, keys, Path(path))
 
     def triples_factory(self) -> Any:
         """The whole graph as a PyKEEN `TriplesFactory`."""
@@ -240,21 +249,21 @@ class Embedder:
         """The saved model, read again only when its file has changed."""
         return self._stored.current()
 
-    def _covering(self, graph: Snapshot) -> Trained:
+    def _covering(self, graph: Snapshot) -> Placed:
         """The model, with vectors also for the nodes that joined the graph after training."""
         trained = self.trained()
         if not graph.keys:
             raise InputError("the graph is empty; run `medkg load` first")
-        if graph.ids.keys() <= trained.ids.keys():
-            return trained
-        grown = self._grown
-        if grown is None or grown[0] is not trained or grown[1] is not graph:
+        if (kept := self._grown) and kept[0] is trained and kept[1].graph is graph:
+            return kept[1]
+        if ((placed := Placed(trained, graph)).rows < 0).any():
             from medkg.embeddings.newcomers import with_newcomers
 
             featuriser = self._featuriser(trained.settings)
             featuriser.bases = trained.bases
-            grown = self._grown = trained, graph, with_newcomers(trained, graph, featuriser)
-        return grown[2]
+            placed = Placed(with_newcomers(trained, graph, featuriser), graph)
+        self._grown = trained, placed
+        return placed
 
     def _find(self, graph: Snapshot, name: str, label: str | None) -> NodeKey:
         known = self._lexicon

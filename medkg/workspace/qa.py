@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from medkg.errors import InputError
+from medkg.errors import InputError, MedkgError
 from medkg.graph.linker import Linker
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
@@ -165,13 +166,18 @@ class Answering:
             skipped.update(given.skipped)
         change = self._bank.add(sources, replace=replace, restore=restore)
         skipped.update({"removed earlier; --restore takes them again": change.withheld})
-        return self._report(change, device, masked=masked, skipped=dict(+skipped))
+        self._reindex(device)
+        return self._report(change, masked=masked, skipped=dict(+skipped))
 
     def remove(self, *ids: int, source: str | None = None) -> BankReport:
         """Remove answers by their ids, or all of a source."""
         if bool(ids) == (source is not None):
             raise InputError("give either the ids of answers or a source")
-        return self._report(self._bank.remove(ids) if source is None else self._bank.remove_source(source), None)
+        before = self._bank.read(limit=0)[0]
+        change = self._bank.remove(ids) if source is None else self._bank.remove_source(source)
+        if not self._narrow_index(before):
+            self._reindex(None)
+        return self._report(change)
 
     def sources(self) -> dict[str, int]:
         """Each source of the bank, with its number of answers."""
@@ -196,10 +202,20 @@ class Answering:
         answers, fresh = search(ranker, self._connections(), index, self._bank, query)
         return answers, [] if fresh else ["stale_index"]
 
-    def _report(self, change: Change, device: str | None, **rest: Any) -> BankReport:
-        self._reindex(device)
+    def _report(self, change: Change, **rest: Any) -> BankReport:
         notes = [] if self._trained() else ["`ask` will use the bank once a ranker is trained: `medkg qa train FILE`"]
         return BankReport(change.added, change.removed, sum(self.sources().values()), notes=notes, **rest)
+
+    def _narrow_index(self, before: str) -> bool:
+        """Drop removed answers from an index that was up to date at the revision `before`, with no encoding."""
+        revision, ids = self._bank.ids()
+        with suppress(MedkgError):  # A missing or damaged index is made anew.
+            index = self._index.current()
+            kept = np.isin(index.arrays["ids"], ids)
+            if (index.revision, index.ranker) == (before, self.ranker().identity) and 0 < len(ids) == kept.sum():
+                index.narrowed(np.flatnonzero(kept), revision).save(self._index.path)
+                return True
+        return False
 
     def _reindex(self, device: str | None) -> None:
         if self._bank.is_empty():

@@ -62,6 +62,7 @@ class Workspace:
         password = password or os.environ.get("NEO4J_PASSWORD")
         self._auth = (username or os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None
         self._linker: Linker | None = None
+        self._stats, self._sources = catalog.Counted(catalog.stats), catalog.Counted(catalog.sources)
         chosen = {"home": home and self.home.root, "graph": graph, "database": database, "username": username}
         self.flags = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
         """What a command needs, beyond the environment, to open this workspace."""
@@ -184,11 +185,11 @@ class Workspace:
         return neighbourhood(self.store, name, label, hops, limit)
 
     def stats(self) -> catalog.Stats:
-        return catalog.stats(self.store)
+        return self._stats.current(self.store)
 
     def sources(self) -> dict[str, int]:
         """Each loaded source, with the number of nodes and retractions that it gave."""
-        return catalog.sources(self.store)
+        return self._sources.current(self.store)
 
     def cypher_within(self, limits: Limits, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         """Run Cypher from someone who may read the graph and do nothing else, as the HTTP API does."""

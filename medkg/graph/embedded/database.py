@@ -18,10 +18,10 @@ from medkg.errors import StoreError
 from medkg.files.atomic import write_bytes
 from medkg.graph.embedded.jvm import leave_jvm, start_jvm
 from medkg.graph.embedded.long_names import shorten_file_names
+from medkg.graph.embedded.resting import IDENTITY, revision_name
 from medkg.graph.limits import Budget, Limits
 from medkg.graph.store import READ_ONLY, Parameters, Row, Run, Store, StoreBusyError, edge_end
 
-_IDENTITY = "medkg-id"
 _JAVA_NOISE = re.compile(r"^(?:Query|Command|Reading the result set) failed: |(?:[a-z]\w*\.)+\w+Exception: ")
 
 
@@ -36,9 +36,9 @@ class Database(Store):
                 draft = folder.with_suffix(".new")
                 shutil.rmtree(draft, ignore_errors=True)
                 arcadedb.create_database(java_path(draft)).close()
-                write_bytes(draft / _IDENTITY, uuid.uuid4().hex.encode())
+                write_bytes(draft / IDENTITY, uuid.uuid4().hex.encode())
                 draft.rename(folder)
-            self._identity = (folder / _IDENTITY).read_text(encoding="ascii")
+            self._identity = (folder / IDENTITY).read_text(encoding="ascii")
             shorten_file_names(folder)
             self._database = arcadedb.open_database(java_path(folder))
         self.java = self._database.get_java_database()
@@ -77,7 +77,7 @@ class Database(Store):
             yield lambda query, parameters: _rows(self._database.command("opencypher", query, _to_java(parameters)))
 
     def revision(self) -> str:
-        return f"{self._identity}:{self.java.getLastTransactionId()}"
+        return revision_name(self._identity, self.java.getLastTransactionId())
 
     def close(self) -> None:
         with translated():

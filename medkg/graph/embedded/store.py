@@ -18,6 +18,7 @@ from medkg.errors import StoreUnavailableError
 from medkg.graph import statements
 from medkg.graph.embedded.long_names import check_labels
 from medkg.graph.embedded.relay import BROKEN, Relayed, relaying
+from medkg.graph.embedded.resting import resting_revision
 from medkg.graph.limits import Limits
 from medkg.graph.store import Parameters, Row, Run, Store, StoreBusyError
 from medkg.progress import Progress, silent
@@ -67,6 +68,12 @@ class EmbeddedStore(Store):
     def revision(self) -> str:
         with self._reached() as store:
             return store.revision()
+
+    def resting_revision(self) -> str | None:
+        # A lock that is taken raises an OSError too.
+        with contextlib.suppress(OSError, UnicodeError), self._lock.acquire(blocking=False):
+            return resting_revision(self._folder)
+        return None
 
     def unwrap(self, value: Any) -> Any:
         with self._reached() as store:
