@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 import time
 from collections import Counter
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -23,11 +25,16 @@ from medkg.loaders.records import Hints
 PARTS = ("train", "valid", "test")
 
 
-def options(description, parts):
+def common_parser(description, parts):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--data", type=Path, default=os.environ.get("MEDKG_TEST_DATA", "../shared/data"))
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "medkg-benchmarks"))
+    return parser
+
+
+def options(description, parts):
+    parser = common_parser(description, parts)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=1, help="untimed runs to make at once")
     chosen = parser.parse_args()
@@ -47,23 +54,39 @@ def seconds(call, *arguments, **named):
     return time.perf_counter() - started
 
 
+@contextmanager
+def peak_memory(pid):
+    """Gives a function for the most megabytes that a process has held during the block."""
+    process, ended, peak = psutil.Process(pid), threading.Event(), 0
+
+    def watch():
+        nonlocal peak
+        with suppress(psutil.NoSuchProcess):
+            while True:
+                peak = max(peak, process.memory_info().rss)
+                if ended.wait(0.02):
+                    break
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield lambda: peak >> 20
+    finally:
+        ended.set()
+        watcher.join()
+
+
 def medkg(*arguments):
     """Run the command line as a user would. Returns the whole process's seconds and peak megabytes, and its output."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        started, peak = time.perf_counter(), 0
+        started = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "medkg", *map(str, arguments)], stdout=output, stderr=errors)
-        while True:
-            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
-            try:
-                failed = process.wait(0.05)
-                break
-            except subprocess.TimeoutExpired:
-                continue
+        with peak_memory(process.pid) as peak:
+            failed = process.wait()
         elapsed = time.perf_counter() - started
         (text := errors if failed else output).seek(0)
         if failed:
-            raise RuntimeError(text.read().decode())
-        return elapsed, peak >> 20, text.read().decode()
+            raise RuntimeError(f"exit status {failed}: {text.read().decode()}")
+        return elapsed, peak(), text.read().decode()
 
 
 def read(path) -> Contribution:
