@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from medkg.errors import InputError, NotTrainedError
+from medkg.learning.charts import CHART_SUFFIXES, check_suffix
 from medkg.tasks.adr import training
 from medkg.tasks.adr.prediction import Prediction, predict
 from medkg.tasks.adr.reading import Row, read_posts
 from medkg.tasks.adr.settings import MODELS, model_name, settings_for
 from medkg.tasks.adr.signals import LEAST_CASES, Signals, Tally
 from medkg.tasks.adr.training import Evaluation, TrainingReport
-from medkg.tasks.social.charts import CHART_SUFFIXES, check_suffix
 from medkg.tasks.social.concepts import Concepts, concepts_of
 from medkg.tasks.social.trained import Shelf
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from medkg.learning.charts import CHART_SUFFIXES, check_suffix
 from medkg.tasks.depression import plots, training
 from medkg.tasks.depression.prediction import Risk, assess
 from medkg.tasks.depression.reading import read_timelines, timeline_of
@@ -16,7 +17,6 @@ from medkg.tasks.depression.screening import Screen
 from medkg.tasks.depression.settings import MODELS, Settings, model_name, settings_for
 from medkg.tasks.depression.timelines import Timeline
 from medkg.tasks.depression.training import Cohort, Evaluation, TrainingReport
-from medkg.tasks.social.charts import CHART_SUFFIXES, check_suffix
 from medkg.tasks.social.concepts import concepts_of
 from medkg.tasks.social.trained import Shelf
 

@@ -36,7 +36,7 @@ def stored(workspace):
 
 
 USES = {
-    "embed": lambda w: [similar.similarity for similar in w.embed.similar("肺炎", top=3)],
+    "embed": lambda w: [similar.similarity for similar in w.embed.similar("肺炎", top=300)[::30]],
     "qa": lambda w: w.qa.rank("痛风是什么", ["痛风：尿酸过高", "多晒太阳"]).scores,
     "herbs": lambda w: [herb.fit for herb in w.herbs.review("人参 白术 茯苓 甘草").herbs],
     "adr": lambda w: [w.adr.predict("sertraline is giving me a terrible headache").probability],

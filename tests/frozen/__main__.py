@@ -61,7 +61,8 @@ def anonymous(entry):
 with tempfile.TemporaryDirectory() as scratch:
     built = build(Path(scratch))
     for model in built.home.models.rglob("*.safetensors"):
-        coarsen(model)
+        if model != built.embed.path:
+            coarsen(model)
     said = {"stored": stored(built), "uses": {name: use(built) for name, use in USES.items()}}
     (FOLDER / f"format-{FORMAT}.json").write_text(json.dumps(said, indent=1, ensure_ascii=False) + "\n", "utf-8")
     shutil.rmtree(built.home.cache)

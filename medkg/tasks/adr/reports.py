@@ -5,9 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from medkg.files.writing import write_table
+from medkg.learning.charts import chart
 from medkg.learning.metrics import Estimate
 from medkg.tasks.adr.signals import GROUPS, NOTICE, Signal, Signals
-from medkg.tasks.social.charts import chart, literal
 
 _PAIRS_A_GROUP = 15
 _RATIOS = [f"{ratio}{part}" for ratio in ("prr", "ror") for part in ("", "_low", "_high")]
@@ -49,6 +49,7 @@ def plot(signals: Signals, path: Path) -> None:
                     axes.text(1.05, at, "no other drug to compare with", va="center", color=colour)
             title = f"{GROUPS[name]} ({len(shown)} of {len(group)})" if name else "No pair has enough cases"
             axes.set(title=title, xscale="log", ylim=(len(shown) - 0.3, -0.7))
+            axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")  # The usual labels are mathematics.
             axes.set_yticks(range(len(shown)), list(map(_name, shown)))
             axes.axvline(1, color="black", linewidth=0.8)
         panels[-1].set_xlabel("PRR with its 95% interval; in colour where it is at least 2 and the interval is above 1")
@@ -56,7 +57,7 @@ def plot(signals: Signals, path: Path) -> None:
 
 
 def _name(signal: Signal) -> str:
-    return literal(f"{signal.drug[:30]}: {signal.effect[:30]} ({signal.cases})")
+    return f"{signal.drug[:30]}: {signal.effect[:30]} ({signal.cases})"
 
 
 def _cells(ratio: Estimate | None) -> tuple[float | None, ...]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from medkg.learning.charts import chart
 from medkg.tasks.depression.prediction import Risk
 from medkg.tasks.depression.timelines import NOTICE
-from medkg.tasks.social.charts import chart, literal
 
 _SMOOTHING = 7
 
@@ -17,7 +17,7 @@ def plot(risks: Sequence[Risk], path: Path, title: str = "Emotion over time") ->
     with chart(path, (10, 1.2 + 2.4 * len(risks)), "".join(risk.user for risk in risks)) as figure:
         for axes, risk in zip(figure.subplots(len(risks), squeeze=False)[:, 0], risks, strict=True):
             verdict = risk.reason or f"risk {risk.risk:.2f}"
-            axes.set(title=literal(f"{risk.user[:40] or 'User'}: {verdict}"), ylim=(-1.25, 1.25), ylabel="emotion")
+            axes.set(title=f"{risk.user[:40] or 'User'}: {verdict}", ylim=(-1.25, 1.25), ylabel="emotion")
             if risk.timeline:
                 _draw(axes, risk)
         drawn = [axes.get_legend_handles_labels() for axes in figure.axes]

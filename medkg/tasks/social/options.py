@@ -1,12 +1,13 @@
 """The options of a training run that both post classifiers have."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from os import PathLike, fspath
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from medkg.errors import InputError
+from medkg.learning.settings import defaults_of, names_in, overridden
+
+_POSITIVE = ("epochs", "batch_size", "learning_rate", "repeat", "dimension", "members")
 
 
 @dataclass(frozen=True)
@@ -50,27 +51,16 @@ Chosen = TypeVar("Chosen", bound=Options)
 
 def choose(models: Mapping[str, Chosen], model: str, without: Iterable[str] | str | None, **given: Any) -> Chosen:
     """A model's own defaults, overridden by the options that are not None."""
-    if model not in models:
-        raise InputError(f"unknown model {model!r}; choose from {', '.join(models)}")
-    base = models[model]
-    given = {
-        k: fspath(value) if isinstance(value, PathLike) else value for k, value in given.items() if value is not None
-    }
-    if unknown := given.keys() - {field.name for field in fields(base)}:
-        raise InputError(f"unknown option {min(unknown)!r}")
-    wanted, unwanted = _names(given.pop("features", base.features)), _names(without or ())
+    base, listed = defaults_of(models, model), given.pop("features", None)
+    wanted, unwanted = names_in(base.features if listed is None else listed), names_in(without or ())
     if unknown := (wanted | unwanted) - set(base.features):
         raise InputError(f"{model} has no feature {min(unknown)!r}; it has {', '.join(base.features) or 'none'}")
-    chosen = replace(base, features=tuple(name for name in base.features if name in wanted - unwanted), **given)
-    for name in ("epochs", "batch_size", "learning_rate", "repeat", "dimension", "members"):
-        if not 0 < given.get(name, 1) < math.inf:
-            raise InputError(f"{name} must be above 0")
-    if not (0 <= chosen.seed < 1 << 32 and chosen.negatives >= 0 and 0 <= chosen.dropout < 1):
-        raise InputError("the seed and negatives must be at least 0, and dropout at least 0 and below 1")
+    features = tuple(name for name in base.features if name in wanted - unwanted)
+    chosen = overridden(
+        base, given | {"features": features}, (name for name in _POSITIVE if given.get(name) is not None)
+    )
+    if not (chosen.negatives >= 0 and 0 <= chosen.dropout < 1):
+        raise InputError("negatives must be at least 0, and dropout at least 0 and below 1")
     if chosen.optimiser not in ("adamw", "adadelta"):
         raise InputError(f"unknown optimiser {chosen.optimiser!r}; choose adamw or adadelta")
     return chosen
-
-
-def _names(written: Iterable[str] | str) -> set[str]:
-    return set((written if isinstance(written, str) else " ".join(written)).replace(",", " ").lower().split())
