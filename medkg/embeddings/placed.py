@@ -30,11 +30,15 @@ class Placed:
         return nodes
 
     @cached_property
-    def units(self) -> Vectors:
-        """Vectors of length one, in the graph's order."""
+    def vectors(self) -> Vectors:
+        """In the graph's order. Every caller gets this one array, so it is read-only."""
         vectors = self.trained.vectors[self.rows]
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+        vectors.flags.writeable = False
         return vectors
+
+    @cached_property
+    def lengths(self) -> Vectors:
+        return np.asarray(np.sqrt(np.vecdot(self.vectors, self.vectors)).clip(1e-12), np.float32)
 
     @cached_property
     def label_ids(self) -> Ids:

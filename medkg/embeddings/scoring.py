@@ -34,7 +34,8 @@ class EnergyScorer:
     def __post_init__(self) -> None:
         self._combined = self.nodes.combined()
         self._terms = self.interaction.tail_terms(self.nodes, self.relations)
-        self._pool: tuple[list[bool], Tensor, Tensor] | None = None
+        self._pool: tuple[tuple[bool, ...], Tensor, Tensor] | None = None
+        self._runs: dict[tuple[bool, ...], tuple[Tensor, Tensor]] = {}
 
     def candidates(self, relation: int) -> Tensor:
         return self._pool_of(relation)[0]
@@ -52,8 +53,13 @@ class EnergyScorer:
         return self.interaction.energy(self.nodes.take(heads), own, self.nodes.take(tails))
 
     def _pool_of(self, relation: int) -> tuple[Tensor, Tensor]:
-        kind, pool = self.allowed[relation].tolist(), self._pool
+        kind, pool = tuple(self.allowed[relation].tolist()), self._pool
+        if kind in self._runs:
+            return self._runs[kind]
         if pool is None or pool[0] != kind:
             candidates = self.allowed[relation][self.labels].nonzero().squeeze(1)
+            # The nodes of one label lie together, so their vectors need no copy, and every such pool can be kept.
+            if len(candidates) and candidates[-1] - candidates[0] + 1 == len(candidates):
+                return self._runs.setdefault(kind, (candidates, self._combined[candidates[0] : candidates[-1] + 1]))
             pool = self._pool = kind, candidates, self._combined[candidates]
         return pool[1:]

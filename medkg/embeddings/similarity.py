@@ -9,13 +9,10 @@ from medkg.embeddings.results import Similar
 
 
 def most_similar(placed: Placed, node: int, among: Sequence[range], count: int) -> list[Similar]:
-    others = np.concatenate([np.arange(span.start, span.stop) for span in among])
-    cosines = np.concatenate([placed.units[span.start : span.stop] @ placed.units[node] for span in among])
-    others, cosines = others[others != node], cosines[others != node]
-    if 0 < count < len(others):
-        near = cosines >= np.partition(cosines, -count)[-count]
-        others, cosines = others[near], cosines[near]
-    return [
-        Similar(*placed.graph.keys[others[at]], round(float(cosines[at]), 4))
-        for at in np.argsort(-cosines, kind="stable")[:count]
-    ]
+    unit, found = placed.vectors[node] / placed.lengths[node], []
+    for span in among:
+        cosines = placed.vectors[span.start : span.stop] @ unit / placed.lengths[span.start : span.stop]
+        # One more than is wanted, since the node itself may be among them.
+        least = np.partition(cosines, -count - 1)[-count - 1] if 0 <= count < len(span) else -np.inf
+        found += [(-float(cosines[at]), span[at]) for at in np.flatnonzero(cosines >= least) if span[at] != node]
+    return [Similar(*placed.graph.keys[other], round(-far, 4)) for far, other in sorted(found)[:count]]

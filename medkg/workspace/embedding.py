@@ -200,10 +200,9 @@ class Embedder:
             return set_vectors(store, dict(zip(keys, vectors.tolist(), strict=True)), self._workspace.progress)
 
     def vectors(self) -> tuple[list[NodeKey], Vectors]:
-        """The graph's nodes, and a row for each."""
+        """The graph's nodes, and a read-only array with a row for each."""
         graph = self._graph(None)
-        placed = self._covering(graph)
-        return graph.keys, placed.trained.vectors[placed.rows]
+        return graph.keys, self._covering(graph).vectors
 
     def plot(self, path: PathLike) -> None:
         """Draw the training curve, and a map of the best-connected nodes."""

@@ -70,16 +70,23 @@ class Concepts:
 
     def drugs_in_class(self, atc: str) -> set[str]:
         """The drugs that have an ATC code with this beginning."""
-        codes = ((node, "|".join(as_texts(about.properties.get("atc")))) for node, about in self._nodes.items())
-        return {self._name(node) for node, joined in codes if f"|{atc}" in f"|{joined.upper()}"}
+        return {self._name(node) for node, joined in self._codes if f"|{atc}" in f"|{joined.upper()}"}
 
     def treated_by(self, drugs: Iterable[str]) -> set[str]:
         """What a good share of these drugs are given for, and the symptoms of that."""
         uses = [self._indications[drug] for drug in drugs if drug in self._indications]
         counts = Counter(condition for conditions in uses for condition in conditions)
         conditions = {condition for condition, count in counts.items() if count >= _GOOD_SHARE * len(uses)}
-        symptoms = self._grouped(self._edges("HAS_SYMPTOM"))
-        return conditions.union(*(symptoms.get(condition, ()) for condition in conditions))
+        return conditions.union(*(self._symptoms.get(condition, ()) for condition in conditions))
+
+    @cached_property
+    def _codes(self) -> list[tuple[int, str]]:
+        codes = ((node, as_texts(about.properties.get("atc"))) for node, about in self._nodes.items())
+        return [(node, "|".join(listed)) for node, listed in codes if listed]
+
+    @cached_property
+    def _symptoms(self) -> dict[str, set[str]]:
+        return self._grouped(self._edges("HAS_SYMPTOM"))
 
     def _term(self, mention: Mention) -> tuple[str, Term] | None:
         keys = [NodeKey(found.label, found.name) for found in mention.candidates if found.label in _KINDS]
