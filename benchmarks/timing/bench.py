@@ -1,8 +1,9 @@
 """One size on one store: where its files are, and how a row is measured."""
 
 import re
+import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -40,10 +41,15 @@ class Bench:
     def where(self):
         return "--home", self.home, "--graph", self.uri
 
-    def command(self, section: str, name: str, *arguments, calls: Sequence[str] = (), runs: int = 1):
-        """A whole process. `calls` are the methods that do its work, which the row then stands for too."""
+    def command(self, section: str, name: str, *arguments, calls=(), runs=1, without=()):
+        """A whole process. `calls` are the methods that do its work, which the row then stands for too.
+
+        `without` are the files that an earlier run has left, and that would spare it work.
+        """
 
         def measure():
+            for path in without:
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             times, peaks, _ = zip(*(medkg(*self.where, *arguments) for _ in range(runs)), strict=True)
             return median(times), max(peaks)
 

@@ -48,9 +48,8 @@ def fixed(bench):
 
 
 def load(bench):
-    shutil.rmtree(bench.home / "graph", ignore_errors=True)
     row, small = partial(bench.command, GRAPH), (STARTER_PACK, bench.inputs / "images", "--source", "starter")
-    row("`load`", "load", bench.inputs / "graph", calls=["ws.load"])
+    row("`load`", "load", bench.inputs / "graph", calls=["ws.load"], without=[bench.home / "graph"])
     row("`load` again, unchanged", "load", bench.inputs / "graph")
     row("`load` of the starter pack and 40 herbs' images on top", "load", *small)
     row("`ask`, the first after a change", "ask", FACT, "--top", 0)

@@ -4,6 +4,7 @@ from itertools import cycle, islice
 
 from benchmarks.timing.inputs import DISEASE
 from benchmarks.timing.results import MODELS
+from medkg.qa.bank import Bank
 
 _FEW = 500
 PRESCRIPTION = "炙甘草6g 醋甘遂1g 当归10g 川芎6g 白芍10g"
@@ -11,20 +12,18 @@ POST = "zoloft gave me a terrible headache"
 
 
 def _rows(bench, group):
-    def row(command, *arguments, note="", calls=None):
+    def row(command, *arguments, note="", calls=None, without=()):
         words = command.split()
         name, methods = f"`{group} {command}`{note}", calls or [words[0]]
-        bench.command(MODELS, name, group, *words, *arguments, calls=[f"ws.{group}.{method}" for method in methods])
+        covered = [f"ws.{group}.{method}" for method in methods]
+        bench.command(MODELS, name, group, *words, *arguments, calls=covered, without=without)
 
     return row
 
 
 def embed(bench):
     row = _rows(bench, "embed")
-    for file in (bench.home / "cache").glob("*"):
-        if file.is_file() and file.name != "snapshot.parquet":
-            file.unlink()  # Features that an earlier run has left.
-    row("train --epochs 1")
+    row("train --epochs 1", without=[file for file in bench.home.glob("cache/*") if file.name != "snapshot.parquet"])
     row("evaluate")
     row("similar", DISEASE, "--label", "Disease")
     row("predict", DISEASE, "--label", "Disease")
@@ -34,25 +33,24 @@ def embed(bench):
 
 def qa(bench):
     row, pairs, held = _rows(bench, "qa"), bench.inputs / "pairs.jsonl", bench.inputs / "pairs-test.jsonl"
-    (bench.home / "answers.sqlite").unlink(missing_ok=True)
-    row("train --encoder none", pairs)
+    row("train --encoder none", pairs, without=[bench.home / "answers.sqlite"])
     row("index", pairs)
     row("evaluate", held, note=", test pairs")
     row("rank", bench.inputs / "candidates.jsonl", note=", test questions with 6 candidates", calls=["rank_file"])
-    row("remove", 1, note=" of one answer")
+    row("remove", *(entry.id for entry in Bank(bench.home / "answers.sqlite").read(limit=1)[1]), note=" of one answer")
     row("sources")
 
 
 def herbs(bench):
     row, few = _rows(bench, "herbs"), bench.folder / "few.jsonl"
     held, output = bench.inputs / "prescriptions-test.jsonl", ("--output", bench.folder / "findings.csv")
-    (bench.home / "models" / "herbs.safetensors").unlink(missing_ok=True)
-    row("review --file", held, *output, note=" to CSV, test prescriptions, no model", calls=["review_file", "write"])
+    model, calls = bench.home / "models" / "herbs.safetensors", ["review_file", "write"]
+    row("review --file", held, *output, note=" to CSV, test prescriptions, no model", calls=calls, without=[model])
     row("train --epochs 1", bench.inputs / "prescriptions.jsonl")
     # The model searches its training prescriptions for each new one, so only one of the two may grow.
     few.write_bytes(b"".join(islice(cycle(held.read_bytes().splitlines(keepends=True)), _FEW)))
     row("evaluate", few, note=f", {_FEW} prescriptions")
-    row("review --file", few, *output, note=f" to CSV, {_FEW} prescriptions", calls=["review_file", "write"])
+    row("review --file", few, *output, note=f" to CSV, {_FEW} prescriptions", calls=calls)
     row("review", PRESCRIPTION)
     row("suggest", PRESCRIPTION)
 
