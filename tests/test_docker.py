@@ -33,7 +33,7 @@ def test_ports_are_on_loopback_and_secrets_have_no_default():
 
 def test_the_build_is_given_what_it_copies_and_no_more():
     rules = (ROOT / ".dockerignore").read_text(encoding="utf-8").splitlines()
-    copied = {line.split()[0] for line in instructions("COPY") if not line.startswith("--from")}
+    copied = {name for line in instructions("COPY") if not line.startswith("--from") for name in line.split()[:-1]}
     assert "*" in rules and copied == {rule[1:] for rule in rules if rule.startswith("!")}
     assert all((ROOT / name).exists() for name in copied)
 

@@ -99,9 +99,13 @@ def test_a_killed_training_or_export_leaves_the_earlier_one(whole):
     kill(whole, "embed", "train", "--modalities", "structure", "--epochs", 9999, when=b"Training", within=0.5)
     assert models(whole) == before
     [file, _] = whole.embed.export(whole.home.root / "vectors.xlsx")
-    rows = CalamineWorkbook.from_path(file, load_merged_cells=False).get_sheet_by_index(0).to_python()
+
+    def rows():
+        return CalamineWorkbook.from_path(file).get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+    earlier = rows()
     kill(whole, "embed", "export", file, when=".*.partial", within=0.02)
-    assert len(rows) > 800 and CalamineWorkbook.from_path(file, load_merged_cells=False).get_sheet_by_index(0).to_python() == rows
+    assert len(earlier) > 800 and rows() == earlier
 
 
 def test_drafts_that_a_kill_left_are_swept_away_later(write):

@@ -254,5 +254,5 @@ def test_the_command_line_and_http_agree_with_python(own, files, write):
     assert client.post("/v1/qa/rank", json=row).json() == expected
     assert client.post("/v1/ask", json={"question": GOUT}).json() == asdict(own.ask(GOUT))
     refused = client.post("/v1/qa/rank", json=row | {"model": "mkan"})
-    assert refused.status_code == 422 and "medkg qa train" in refused.json()["detail"]
+    assert refused.status_code == 409 and "medkg qa train" in refused.json()["detail"]
     assert client.post("/v1/qa/rank", json=row | {"candidates": ["a"] * 1001}).status_code == 422

@@ -70,7 +70,8 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
         common_options(context, **{option.name: arguments.pop(option.name) for option in common})
         session = Session(Bars(), **context.obj)
         try:
-            command(session, **{key: _decoded(value) for key, value in arguments.items()})
+            # `load` takes its paths as text, since some are URIs, and those must stay as the system spelt them.
+            command(session, **{key: value if key == "paths" else _decoded(value) for key, value in arguments.items()})
         finally:
             session.bars.stop()
 

@@ -15,4 +15,5 @@ def most_similar(placed: Placed, node: int, among: Sequence[range], count: int) 
         # One more than is wanted, since the node itself may be among them.
         least = np.partition(cosines, -count - 1)[-count - 1] if 0 <= count < len(span) else -np.inf
         found += [(-float(cosines[at]), span[at]) for at in np.flatnonzero(cosines >= least) if span[at] != node]
-    return [Similar(*placed.graph.keys[other], round(-far, 4)) for far, other in sorted(found)[:count]]
+    nearest = ((placed.graph.keys[other], -far) for far, other in sorted(found)[:count])
+    return [Similar(key.label, key.name, round(cosine, 4)) for key, cosine in nearest]

@@ -60,7 +60,8 @@ def copy(source: Store, target: Store, progress: Progress, remedy: str) -> CopyR
 
     with target.held():
         labels = {label for node in contents.nodes.values() for label in node.labels}
-        catalog.check_types(target, labels, {edge.relation for edge in (*contents.edges, *contents.fans)})
+        relations = {edge.relation for edge in contents.edges} | {fan.relation for fan in contents.fans}
+        catalog.check_types(target, labels, relations)
         writing = _Writing(target, _remains(target, remedy), progress)
         writing.erase()
         writing.write(plan)

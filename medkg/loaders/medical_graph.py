@@ -37,7 +37,8 @@ def translated(name: str, nodes: list[Node], edges: list[Edge]) -> Iterator[Reco
     """What is not of that layout passes as it is."""
     known = [edge for edge in edges if _kind(edge.key) in _KINDS]
     if not known:
-        yield from (*nodes, *edges)
+        yield from nodes
+        yield from edges
         return
     yield from _diseases(name, nodes, known)
     linked = {end for edge in known for end in (edge.key[:2], edge.key[3:])}
