@@ -90,7 +90,7 @@ def test_commands_import_only_what_they_use(starter, arguments, absent):
 def test_the_demo_keeps_to_its_own_workspace_and_downloads_nothing(tmp_path):
     unused = {"MEDKG_HOME": str(tmp_path / "mine"), "MEDKG_GRAPH": f"bolt://127.0.0.1:{neo4j_server.free_port()}"}
     done = cli("demo", "--no-serve", cwd=tmp_path, HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path / "hub"), **unused)
-    assert "HAS_SYMPTOM" in done.stdout and "model-written" in done.stdout
+    assert "HAS_SYMPTOM" in done.stdout and "model-written" in done.stdout and "leaked" not in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == [".medkg-demo"]
     assert len(pl.read_parquet(tmp_path / ".medkg-demo" / "vectors.parquet")) > 600
 

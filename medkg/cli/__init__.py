@@ -52,9 +52,9 @@ def main() -> None:
     # Torch then asks Linux for huge pages, which spares a large graph a quarter of its training time in page faults.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     # Imports and inputs make millions of objects that last, which the collector would walk again and again, and once
-    # more on the way out.
+    # more on the way out. Triton, which torch may import, prints pages of "leaks" if that last walk is left out.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     try:
         app(prog_name="medkg", windows_expand_args=False)
     except (MedkgError, OSError) as error:
