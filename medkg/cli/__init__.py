@@ -54,7 +54,7 @@ def main() -> None:
     # Imports and inputs make millions of objects that last, which the collector would walk again and again, and once
     # more on the way out. Triton, which torch may import, prints pages of "leaks" if that last walk is left out.
     gc.set_threshold(100_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
     try:
         app(prog_name="medkg", windows_expand_args=False)
     except (MedkgError, OSError) as error:
