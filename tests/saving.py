@@ -9,6 +9,10 @@ from datetime import datetime
 
 import polars as pl
 import xlsxwriter
+import xlwt
+from odf import table
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.text import P
 
 
 def delimited(rows, separator=",", end="\n", **options):
@@ -32,6 +36,41 @@ def workbook(*sheets, then=lambda book: None):
             for at, row in enumerate(rows):
                 sheet.write_row(at, 0, list(map(typed, row)))
         then(book)
+    return content.getvalue()
+
+
+def old_workbook(rows):
+    book, content, dated = xlwt.Workbook(), io.BytesIO(), xlwt.easyxf(num_format_str="d/m/yy h:mm")
+    sheet = book.add_sheet("表")
+    for at, row in enumerate(rows):
+        for column, cell in enumerate(map(typed, row)):
+            sheet.write(at, column, cell, *[dated] * isinstance(cell, datetime))
+    book.save(content)
+    return content.getvalue()
+
+
+def open_document(rows):
+    def cell_of(written):
+        match typed(written):
+            case float(number):
+                cell = table.TableCell(valuetype="float", value=number)
+            case datetime() as time:
+                cell = table.TableCell(valuetype="date", datevalue=time.isoformat())
+            case _:
+                cell = table.TableCell(valuetype="string")
+        cell.addElement(P(text=written))
+        return cell
+
+    book, content = OpenDocumentSpreadsheet(), io.BytesIO()
+    book.spreadsheet.addElement(sheet := table.Table(name="表"))
+    for cells in rows:
+        sheet.addElement(row := table.TableRow())
+        # LibreOffice fills each row, and then the sheet, with repeated empty cells.
+        for cell in (*map(cell_of, cells), table.TableCell(numbercolumnsrepeated=1000)):
+            row.addElement(cell)
+    sheet.addElement(rest := table.TableRow(numberrowsrepeated=1_000_000))
+    rest.addElement(table.TableCell(numbercolumnsrepeated=1024))
+    book.write(content)
     return content.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from medkg import InputError, StoreError, Workspace
@@ -64,7 +65,7 @@ def test_there_and_back_whole(filled, server, write):
     for source, text in (("old", "旧"), ("new", "新")):
         filled.load(write(f"{source}.csv", f"name,label,aliases,description\n感冒,Disease,伤风,{text}\n"))
     filled.load(write("fixes.csv", TYPED.strip() + ",retract\nDisease,感冒,TREATED_WITH,Drug,布洛芬,yes\n"))
-    writer.set_vectors(filled.store, {NodeKey("Disease", "感冒"): [0.1234567890123456, 1.0, -1e-30]})
+    writer.set_vectors(filled.store, [NodeKey("Disease", "感冒")], np.array([[0.1234567890123456, 1.0, -1e-30]]))
     filled.cypher(BY_HAND, write=True)
     filled.cypher("CREATE INDEX FOR (n:Symptom) ON (n.name_en)", write=True)
     before, revision = dump(filled), filled.store.revision()

@@ -13,8 +13,9 @@ from python_calamine import CalamineWorkbook
 
 from medkg import InputError, MedkgError, StoreUnavailableError, Workspace
 from medkg.files.atomic import write_bytes
+from medkg.tasks.social.concepts import concepts_of
 from tests import frozen, neo4j_server
-from tests.support import TYPED, clustered, command, dump, edges, loaded
+from tests.support import TYPED, cli, clustered, command, dump, edges, loaded
 
 FLU = TYPED + "Disease,流感,HAS_SYMPTOM,Symptom,发烧\n"
 
@@ -92,6 +93,32 @@ def test_loads_and_unloads_killed_at_random_finish_when_repeated(tmp_path, write
     if "big" in workspace.sources():
         workspace.unload("big")
     assert dump(workspace) == earlier
+
+
+def test_half_a_load_is_never_taken_for_the_whole(workspace, write, monkeypatch):
+    labels = write("labels.csv", TYPED + "Drug,sertraline,HAS_SIDE_EFFECT,Symptom,nausea\n")
+    more = write("more.csv", TYPED + "Drug,sertraline,HAS_SIDE_EFFECT,Symptom,headache\n")
+    workspace.load(labels)
+
+    def stop(stage, done, total):
+        raise KeyboardInterrupt
+
+    def said():
+        [pair] = concepts_of(workspace.linker()).read("sertraline gave me a headache").pairs
+        texts = workspace.ask("流感的症状").notes, workspace.herbs.review("甘草6g").not_checked
+        return workspace.unfinished(), pair.status, *("more" in "".join(text) for text in texts)
+
+    assert said() == ([], "not listed", False, False)
+    for finish, status in ((lambda: workspace.unload("more"), "not listed"), (lambda: workspace.load(more), "listed")):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(workspace, "progress", stop)
+            workspace.load(more)
+        workspace.load(write("flu.csv", FLU))
+        assert said() == (["more"], "no label data", True, True)
+        if status == "listed":
+            assert "only part of more" in cli(*workspace.flags, "stats").stderr
+        finish()
+        assert said() == ([], status, False, False)
 
 
 def test_a_killed_training_or_export_leaves_the_earlier_one(whole):

@@ -23,7 +23,7 @@ from medkg.tasks.adr.reading import read_posts
 from medkg.tasks.depression.reading import read_timelines
 from medkg.tasks.herbs.case import Circumstances
 from medkg.text.dates import parse_time
-from tests.saving import archive, delimited, objects, parquet, workbook
+from tests.saving import archive, delimited, objects, old_workbook, open_document, parquet, workbook
 
 
 def graph(path):
@@ -132,6 +132,8 @@ FORMS = {
     "json rows": lambda rows: json.dumps(rows, indent=1),
     "parquet": parquet,
     "xlsx": lambda rows: workbook([["notes"]], [["Title"], [], *rows, ["注：仅供参考"]], rows[:1]),
+    "xls": lambda rows: old_workbook([["Title"], [], *rows]),
+    "ods": lambda rows: open_document([["Title"], [], *rows]),
     "xlsx with a hidden sheet": lambda rows: workbook(rows, rows[:2], then=lambda book: book.worksheets()[1].hide()),
 }
 

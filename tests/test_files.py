@@ -79,6 +79,7 @@ def test_a_bare_quote_in_a_tsv_swallows_no_rows(read, write):
         (CLEAN.encode() + b"\xff\xfe,1\n", "not a table or text|line 6: not valid utf-8"),
         (("name,code\n" + "plain words,1\n" * 500 + "流行性感冒,2\n").encode("gbk"), "line 502: the text is garbled"),
         (("name,code\n" + f"{'a' * 999},1\n" * 1100 + "感冒,2\n").encode("gbk"), "line 1102: not valid utf-8"),
+        ((CLEAN + "高血压病,1\n" * 40).encode("gbk") + "感冒发烧,2\n".encode(), "line 46: this line is UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         (workbook([HEADER])[:-40], "not a readable workbook"),
         (parquet([HEADER, *ROWS])[:-20], "Parquet"),

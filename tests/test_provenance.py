@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -84,7 +85,7 @@ def test_unload_counts_each_edge_once(workspace, first, second, write):
     start = dump(workspace)
     more = write("more.csv", TYPED + "Disease,流感,HAS_SYMPTOM,Symptom,头痛\nDrug,a,R,Drug,b\n")
     workspace.load(second, more, source="s")
-    writer.set_vectors(workspace.store, {NodeKey("Drug", "a"): [1.0, 0.0]})
+    writer.set_vectors(workspace.store, [NodeKey("Drug", "a")], np.array([[1.0, 0.0]]))
     planned, done = workspace.unload("s", dry_run=True), workspace.unload("s")
     assert (done.removed.edges, done.removed.nodes) == (2, 4) and planned.removed == done.removed
     assert dump(workspace) == start

@@ -59,7 +59,7 @@ def _calls(bench):
 
         bench.warm(CALLS, f"`ws.{method}`{note}", [f"ws.{method}", *also], call, os.getpid(), once=once)
 
-    for method in ("catalogue", "snapshot", "linker", "stats", "sources"):
+    for method in ("catalogue", "snapshot", "linker", "stats", "sources", "unfinished"):
         row(method)
     row("cypher", lambda _: [SYMPTOMS])
     row("cypher_within", lambda _: [Limits(), SYMPTOMS])

@@ -1,6 +1,7 @@
 """Commands that fill and query the graph."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -73,12 +74,14 @@ def stats(session: Session) -> None:
     """Count nodes by label and edges by relation."""
     with session.workspace() as workspace:
         session.show(workspace.stats(), _print_stats)
+        _warn_of_unfinished(workspace.unfinished())
 
 
 def sources(session: Session) -> None:
     """List the loaded sources."""
     with session.workspace() as workspace:
         session.show(workspace.sources(), lambda counts: print_table(("source", "nodes"), counts.items()))
+        _warn_of_unfinished(workspace.unfinished())
 
 
 def cypher(
@@ -102,6 +105,13 @@ def snapshot(session: Session, file: Path) -> None:
     with session.workspace() as workspace:
         workspace.snapshot().save(file)
     session.show({"files": [str(file)]}, lambda _: say(f"Wrote {file}"))
+
+
+def _warn_of_unfinished(sources: list[str]) -> None:
+    from medkg.graph.catalog import unfinished_note
+
+    if sources:
+        say(f"warning: {unfinished_note(sources)}", file=sys.stderr)
 
 
 def _print_stats(counts: "Stats") -> None:

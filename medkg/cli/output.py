@@ -4,7 +4,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -15,9 +15,9 @@ def print_json(value: object) -> None:
     print(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(), flush=True)
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", file: TextIO | None = None) -> None:
     """Print text that may come from data, and so must not steer the terminal."""
-    print(_CONTROL.sub(" ", text), flush=True)
+    print(_CONTROL.sub(" ", text), file=file, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -18,6 +18,8 @@ _HEAD_BYTES = 1 << 20
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 # What Chinese turns into when it is read as Western text.
 _GARBLED = re.compile("(?:[\xa1-\xff][^\0-\xa0]?){3}")
+# A line of Chinese in UTF-8, which another encoding may well accept, as other characters.
+_UTF8_LINE = re.compile(rb"(?<![^\r\n])[ -~\t]*+(?:[\xe3-\xe9\xef][\x80-\xbf]{2}[ -~\t]*+){4,}+(?![^\r\n])")
 _REMEDY = "save it as UTF-8, or pass --encoding"
 
 
@@ -115,9 +117,14 @@ class Source:
 
     def _check_text(self, block: str, line: int) -> None:
         block.encode()
-        if not self._given_encoding and self.encoding == "cp1252" and (found := _GARBLED.search(block)):
+        if self._given_encoding or self.encoding.startswith("utf"):
+            return
+        if self.encoding == "cp1252" and (found := _GARBLED.search(block)):
             cause = f"the text is garbled ({found[0]}); {_REMEDY}"
             raise LineError(self.path, line + _ends(block[: found.start()]), cause)
+        if mixed := _UTF8_LINE.search(content := block.encode(self.encoding, "replace")):
+            cause = f"this line is UTF-8 and others are {self.encoding}; save each part of the file in one encoding"
+            raise LineError(self.path, line + _ends(content[: mixed.start()].decode("latin-1")), cause)
 
     def _within_limit(self, file: IO[bytes]) -> Iterator[bytes]:
         size = 0

@@ -47,6 +47,18 @@ def owned_labels(store: Store) -> list[str]:
     return list(header["labels"] or ())
 
 
+def unfinished(store: Store) -> list[str]:
+    """The sources that the graph holds only in part, because their load or unload was stopped or still runs."""
+    return sorted(store.read(statements.READ_HEADER)[0]["unfinished"] or ())
+
+
+def unfinished_note(sources: Sequence[str]) -> str:
+    return (
+        f"the graph holds only part of {', '.join(sources)}; wait for its load or unload, "
+        "or repeat that command if it was stopped"
+    )
+
+
 def main_label(labels: Sequence[str], owned: Collection[str]) -> str:
     """The label that identifies a node to which someone has added others."""
     return labels[0] if len(labels) == 1 else min(labels, key=lambda label: (label not in owned, label_order(label)))
@@ -70,7 +82,7 @@ def sources(store: Store) -> dict[str, int]:
     """Each source, with the number of nodes and retractions that it gave."""
     with store.at_hand():
         ours = {*owned_labels(store), statements.RETRACTION}
-        counts: Counter[str] = Counter()
+        counts = Counter(dict.fromkeys(unfinished(store), 0))
         for row in store.read(statements.COUNT_SOURCES):
             if ours.intersection(row["labels"]):
                 counts[str(row["source"])] += row["count"]

@@ -50,6 +50,8 @@ class Snapshot:
     """One row an edge: head, relation, tail, and an index into `source_lists`."""
     retracted_aliases: list[list[str]]
     """Each a node's name and an alias, which the everyday synonyms must not bring back."""
+    unfinished: list[str]
+    """The sources that it holds only in part. While there are any, a fact's absence says nothing."""
 
     @cached_property
     def keys(self) -> list[NodeKey]:
@@ -100,10 +102,11 @@ class Snapshot:
         with store.held():
             # Taken first: if an edit lands during the scan, the next check sees a newer revision.
             revision = store.revision()
-            owned = catalog.owned_labels(store)
+            owned, unfinished = catalog.owned_labels(store), set(catalog.unfinished(store))
             node_rows = store.read(statements.SCAN_NODES)
             edge_rows = store.read(statements.SCAN_EDGES)
             retracted = [EdgeKey(*orjson.loads(row["key"])) for row in store.read(statements.READ_RETRACTIONS)]
+            unfinished.update(catalog.unfinished(store))  # On Neo4j, a load may have begun during the scan.
         keys = {
             row["id"]: (catalog.main_label(row["labels"], owned), str(row["properties"].pop("name")))
             for row in node_rows
@@ -127,14 +130,14 @@ class Snapshot:
         order = np.lexsort((edges[:, 3], triples))
         edges = edges[order[np.diff(triples[order], prepend=-1) > 0]]
         aliases = sorted([key.head, key.tail] for key in retracted if is_alias(key))
-        return cls(revision, nodes, list(relations), list(map(list, lists)), edges, aliases)
+        return cls(revision, nodes, list(relations), list(map(list, lists)), edges, aliases, sorted(unfinished))
 
     def save(self, path: Path) -> None:
         """One Parquet file: a row a node, with its outgoing edges as lists."""
         edges = pl.DataFrame(self.edges, ["node", *_EDGE_COLUMNS], orient="row").group_by("node").agg(pl.all())
         numbered = self.nodes.with_columns(node=pl.int_range(pl.len(), dtype=pl.Int64))
         about = {"format": FORMAT, "revision": self.revision, "relations": self.relations, "sources": self.source_lists}
-        about["retracted_aliases"] = self.retracted_aliases
+        about |= {"retracted_aliases": self.retracted_aliases, "unfinished": self.unfinished}
         frame = numbered.join(edges, on="node", how="left", maintain_order="left")
         write_bytes(path, parquet_bytes(frame, compression="lz4", metadata={"medkg": orjson.dumps(about).decode()}))
 
@@ -152,14 +155,14 @@ class Snapshot:
             about = orjson.loads(pl.read_parquet_metadata(io.BytesIO(content))["medkg"])
             if about["format"] != FORMAT:
                 raise InputError(f"{path}: a snapshot of format {about['format']}; upgrade medkg to read it")
-            frame, aliases = pl.read_parquet(content), about["retracted_aliases"]
+            frame, aliases, unfinished = pl.read_parquet(content), about["retracted_aliases"], about["unfinished"]
         except (OSError, KeyError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{path}: not a readable snapshot ({error}); `medkg snapshot` writes one") from None
         linked = frame.select("node", *_EDGE_COLUMNS).drop_nulls()
         heads = np.repeat(linked["node"].to_numpy(), linked["tail"].list.len().to_numpy())
         edges = np.column_stack([heads, *(linked[name].explode().drop_nulls().to_numpy() for name in _EDGE_COLUMNS)])
         nodes = frame.select(_NODE_COLUMNS.names())
-        return cls(about["revision"], nodes, about["relations"], about["sources"], edges, aliases)
+        return cls(about["revision"], nodes, about["relations"], about["sources"], edges, aliases, unfinished)
 
 
 def _node_row(label: str, name: str, stored: Properties) -> tuple[object, ...]:

@@ -15,15 +15,20 @@ COPY = f"{INTERNAL_PREFIX}Copy"
 
 READ_HEADER = (
     f"OPTIONAL MATCH (h:{HEADER}) OPTIONAL MATCH (c:{COPY}) "
-    "RETURN h IS NOT NULL AS found, h.format AS format, h.labels AS labels, h.writer AS writer, c.written AS copied"
+    "RETURN h IS NOT NULL AS found, h.format AS format, h.labels AS labels, h.writer AS writer, "
+    "h.unfinished AS unfinished, c.written AS copied"
 )
 INTERNAL_CONSTRAINTS = tuple(
     f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.key IS UNIQUE" for label in (HEADER, RETRACTION)
 )
-BEGIN_WRITING = f"MERGE (h:{HEADER} {{key: 'graph'}}) SET h.format = $format, h.labels = $labels, h.writer = $writer"
+_OTHERS = "[name IN coalesce(h.unfinished, []) WHERE NOT name IN $sources]"
+BEGIN_WRITING = (
+    f"MERGE (h:{HEADER} {{key: 'graph'}}) "
+    f"SET h.format = $format, h.labels = $labels, h.writer = $writer, h.unfinished = {_OTHERS} + $sources"
+)
 # The SET takes the header's lock before the writer is read, and holds it until the batch commits.
 CONFIRM_WRITER = f"MATCH (h:{HEADER}) SET h.format = $format RETURN h.writer AS writer"
-END_WRITING = f"MATCH (h:{HEADER}) SET h.labels = $labels REMOVE h.writer"
+END_WRITING = f"MATCH (h:{HEADER}) SET h.labels = $labels, h.unfinished = {_OTHERS} REMOVE h.writer"
 
 READ_RETRACTIONS = f"MATCH (n:{RETRACTION}) RETURN n.key AS key, n.sources AS sources, n.held AS held"
 PUT_RETRACTIONS = f"UNWIND $rows AS row MERGE (n:{RETRACTION} {{key: row[0]}}) SET n.sources = row[1], n.held = row[2]"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, groupby
 from operator import countOf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -22,6 +22,9 @@ from medkg.graph.provenance import Properties
 from medkg.graph.schema import FORMAT, NodeKey
 from medkg.graph.store import Parameters, Store
 from medkg.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 NODES_A_BATCH = 2000
 EDGES_A_BATCH = 20_000
@@ -64,20 +67,20 @@ def apply(
             catalog.check_room(store, labels, {key.relation for key in edges})
         if dry_run:
             return plan(catalog.owned_labels(store))[1]
-        with _sole_writer(store, labels) as (commit, owned):
+        sources = {*withdrawn, *(given.source for given in contributions)}
+        with _sole_writer(store, labels, sorted(sources)) as (commit, owned):
             before, outcome, sole = plan(owned)
             updated = _add_nodes(commit, before, outcome.after, progress)
             _put_retractions(commit, before, outcome.after, progress)
             _write_edges(store, commit, before, outcome.after, progress)
             _remove_edges(commit, before, outcome.after, sole, progress)
             # After the edges: the embedded engine rewrites a node when its edges change, and a small one is quicker.
-            # And a stopped unload can be repeated only while some node still names the source.
             _send(commit, "Describing nodes", statements.update_nodes, updated, NODES_A_BATCH, progress)
             outcome.removed.nodes -= _remove_rest(store, commit, before, outcome.after, progress)
         return outcome
 
 
-def set_vectors(store: Store, vectors: dict[NodeKey, list[float]], progress: Progress = silent) -> int:
+def set_vectors(store: Store, keys: Sequence[NodeKey], vectors: "NDArray[Any]", progress: Progress = silent) -> int:
     """Write `embedding` on the nodes of medkg's labels, and return how many those are.
 
     A vector is derived data, so it has no source and keeps no node alive.
@@ -85,24 +88,29 @@ def set_vectors(store: Store, vectors: dict[NodeKey, list[float]], progress: Pro
     with store.held():
         owned = catalog.owned_labels(store)
         groups: _Groups = defaultdict(list)
-        for (label, name), vector in vectors.items():
+        for (label, name), vector in zip(keys, vectors, strict=True):
             if label in owned:
-                groups[label,].append((name, {"embedding": vector}))
+                groups[label,].append((name, vector))
         if not groups:
             raise StoreError("medkg did not load this graph, so it will not write to it")
-        with _sole_writer(store, set()) as (commit, _):
-            _send(commit, "Writing vectors", statements.update_nodes, groups, NODES_A_BATCH, progress)
-        for (label,), rows in groups.items():
-            store.index_vectors(label, len(rows[0][1]["embedding"]))
+        with _sole_writer(store, set(), []) as (commit, _):
+
+            def listed(query: str, batch: Parameters) -> None:
+                # As lists, vectors take eight times the memory, so only one batch at a time is made so.
+                commit(query, {"rows": [(name, {"embedding": vector.tolist()}) for name, vector in batch["rows"]]})
+
+            _send(listed, "Writing vectors", statements.update_nodes, groups, NODES_A_BATCH, progress)
+        for (label,) in groups:
+            store.index_vectors(label, vectors.shape[1])
     return sum(map(len, groups.values()))
 
 
 @contextmanager
-def _sole_writer(store: Store, labels: set[str]) -> Iterator[tuple[_Commit, list[str]]]:
+def _sole_writer(store: Store, labels: set[str], sources: list[str]) -> Iterator[tuple[_Commit, list[str]]]:
     """Mark the graph as being changed by this call. A later writer takes the mark, and then this one stops.
 
-    So a killed load blocks nobody, and two loads never write from differing views of the graph. Gives the
-    function that commits a batch, and medkg's labels.
+    So a killed load blocks nobody, and two loads never write from differing views of the graph. The sources stand
+    as unfinished until the block ends well. Gives the function that commits a batch, and medkg's labels.
     """
     for constraint in (*statements.INTERNAL_CONSTRAINTS, *map(statements.unique_names, sorted(labels))):
         try:
@@ -113,7 +121,7 @@ def _sole_writer(store: Store, labels: set[str]) -> Iterator[tuple[_Commit, list
             raise StoreError(f"nothing was loaded, because the store refused `{constraint}`: {error}") from error
     writer = uuid.uuid4().hex
     owned = sorted(labels.union(catalog.owned_labels(store)))
-    store.write(statements.BEGIN_WRITING, {"format": FORMAT, "labels": owned, "writer": writer})
+    store.write(statements.BEGIN_WRITING, {"format": FORMAT, "labels": owned, "writer": writer, "sources": sources})
 
     def commit(query: str, parameters: Parameters) -> None:
         with store.transaction() as run:
@@ -122,7 +130,7 @@ def _sole_writer(store: Store, labels: set[str]) -> Iterator[tuple[_Commit, list
             run(query, parameters)
 
     yield commit, owned
-    commit(statements.END_WRITING, {"labels": sorted(catalog.count_nodes(store).keys() & owned)})
+    commit(statements.END_WRITING, {"labels": sorted(catalog.count_nodes(store).keys() & owned), "sources": sources})
 
 
 def _add_nodes(commit: _Commit, before: Portion, after: Portion, progress: Progress) -> _Groups:

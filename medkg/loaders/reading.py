@@ -75,7 +75,7 @@ class Reading:
             if path.suffix.lower() in IMAGE_SUFFIXES:
                 self.pictures.append(read_picture(path.absolute(), path.absolute().parent))
             elif not self._read_file(path, alone=True):
-                raise InputError(f"{path}: no usable rows; {_UNKNOWN}")
+                raise InputError(f"{path}: no usable rows; {_UNKNOWN if path.stat().st_size else 'the file is empty'}")
             return
         files = sorted(
             file
@@ -87,7 +87,7 @@ class Reading:
             usable += self._read_member(file, path)
             progress(f"Reading {source_name(path)}", done, len(files))
         if not usable:
-            raise InputError(f"{path}: no usable rows or images in this folder")
+            raise InputError(f"{path}: no usable rows or images in this folder; {_UNKNOWN}")
 
     def read_graph(self, graph: ForeignGraph) -> None:
         document = Document(graph.name, "node")

@@ -49,6 +49,8 @@ def answer(linker: Linker, question: str, search: Search | None = None, top: int
             answers, keys = search(query)
     except MedkgError as error:  # A damaged model must not cost the facts, or the advice to get help.
         inquiry.notes.append(message("bank_failed", chinese, cause=error))
+    if unfinished := linker.snapshot.unfinished:
+        inquiry.notes.insert(0, message("unfinished", chinese, sources=", ".join(unfinished)))
     if answers:
         keys.append("other_patients")
     elif not inquiry.understood:

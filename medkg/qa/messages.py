@@ -18,6 +18,11 @@ _MESSAGES = {
         "没有答案：图谱是空的，请先运行 medkg load。",
         "No answer: the graph is empty; run `medkg load` first.",
     ),
+    "unfinished": (
+        "图谱只含有“{sources}”的一部分，回答可能不全：请等待导入或卸载结束；如已中断，请重新运行该命令。",
+        "The graph holds only part of {sources}, so this may be incomplete: wait for its load or unload, "
+        "or repeat that command if it was stopped.",
+    ),
     "no_topic": (
         "没有答案：未能理解所问内容。可以询问症状、病因、预防、并发症、检查、科室、药物、治疗或饮食。",
         "No answer: the question was not understood. Ask about symptoms, causes, prevention, complications, "

@@ -16,6 +16,7 @@ from medkg.embeddings.similarity import most_similar
 from medkg.embeddings.split import Split, among, distinct, hold_out, number, renumber
 from medkg.embeddings.trained import Trained
 from medkg.errors import InputError
+from medkg.graph import catalog
 from medkg.graph.lexicon import Lexicon
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.graph.snapshot import Snapshot
@@ -67,7 +68,7 @@ class Embedder:
     ) -> TrainingReport | None:
         """Train on the graph, with any fields of `Settings`. Under `torchrun`, only the first rank gets a report."""
         started, chosen, graph = time.monotonic(), settings_for(model, **settings), self._graph(snapshot)
-        notes, held = [], None
+        notes, held = [catalog.unfinished_note(graph.unfinished)] if graph.unfinished else [], None
         if valid is not None:
             held, unknown = number(_read_edges(valid, encoding), graph.ids, graph.relations)
             if not len(held):
@@ -197,7 +198,7 @@ class Embedder:
 
         keys, vectors = self.vectors()
         with self._workspace.changing() as store:
-            return set_vectors(store, dict(zip(keys, vectors.tolist(), strict=True)), self._workspace.progress)
+            return set_vectors(store, keys, vectors, self._workspace.progress)
 
     def vectors(self) -> tuple[list[NodeKey], Vectors]:
         """The graph's nodes, and a read-only array with a row for each."""

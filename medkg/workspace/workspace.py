@@ -191,6 +191,10 @@ class Workspace:
         """Each loaded source, with the number of nodes and retractions that it gave."""
         return self._sources.current(self.store)
 
+    def unfinished(self) -> list[str]:
+        """The sources that the graph holds only in part, because their load or unload was stopped or still runs."""
+        return catalog.unfinished(self.store)
+
     def cypher_within(self, limits: Limits, query: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
         """Run Cypher from someone who may read the graph and do nothing else, as the HTTP API does."""
         from medkg.graph import guard

@@ -28,7 +28,7 @@ class HerbNames:
         """For each herb its name, English name and aliases. An empty name leaves the herb to its aliases."""
         columns = pl.Schema({"name": pl.String(), "name_en": pl.String(), "aliases": pl.List(pl.String)})
         nodes = pl.DataFrame(list(herbs), columns, orient="row").with_columns(label=pl.lit(HERB))
-        self._lexicon = Lexicon(Snapshot("", nodes, [], [], np.empty((0, 4), np.int64), []))
+        self._lexicon = Lexicon(Snapshot("", nodes, [], [], np.empty((0, 4), np.int64), [], []))
         self.spellings = frozenset(self._lexicon.spellings())
 
     def rows(self, folded: str) -> list[int]:

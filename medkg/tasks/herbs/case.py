@@ -138,7 +138,10 @@ def make_case(herbs: str | Sequence[str], rulebook: Rulebook, circumstances: Cir
     prescription = understand(herbs, rulebook.knows)
     entries = [entry for item in prescription.items for entry in entries_of(item, rulebook, circumstances.convention)]
     allergens = {written: _allergens(fold(written), rulebook) for written in circumstances.allergies or ()}
-    return Case(prescription, entries, circumstances.form or _form(prescription), circumstances, allergens)
+    case = Case(prescription, entries, circumstances.form or _form(prescription), circumstances, allergens)
+    if rulebook.snapshot and rulebook.snapshot.unfinished:
+        case.lacks("any rules of {}, whose load or unload is unfinished", *rulebook.snapshot.unfinished)
+    return case
 
 
 def entries_of(item: Item, rulebook: Rulebook, convention: str | None = None) -> list[Entry]:

@@ -25,6 +25,7 @@ const PHRASES = [
   [/^how the herbs fit together, since no model is trained$/, "配伍契合度（模型未训练）"],
   [/^how the herbs fit together, since the model knows fewer than (\d+) of them$/, "配伍契合度（模型认识的药不足 $1 味）"],
   [/^the fit of (.+), which the model does not know$/, "$1的契合度（模型不认识）"],
+  [/^any rules of (.+), whose load or unload is unfinished$/, "$1中的规则（导入或卸载尚未完成）"],
   [/^the unknown herb /, "未识别的药味："],
   [/^the unread text /, "未能读懂的文字："],
   [/^the allergy to (.+), which is no known herb$/, "对$1的过敏（不是已知药味）"],
