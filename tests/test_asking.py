@@ -70,6 +70,9 @@ def graph(tmp_path_factory):
         ("痛风吃什么药能减少发作", "TREATED_WITH"),
         ("痛风吃什么药，喝什么茶", "TREATED_WITH SHOULD_EAT SHOULD_AVOID"),
         ("痛风发作吃什么药", "TREATED_WITH"),
+        ("孩子这个百日咳是咋染上的", "cause"),
+        ("痛风该给他做点什么菜", "SHOULD_EAT SHOULD_AVOID"),
+        ("worst foods for gout", "SHOULD_AVOID"),
     ],
 )
 def test_what_is_asked_is_what_is_answered(starter, question, relations):
@@ -93,6 +96,10 @@ def test_what_is_asked_is_what_is_answered(starter, question, relations):
         ("糖尿病用什么药有风险", "", "不含"),
         ("which drugs interact badly with diabetes", "", "no facts"),
         ("which drugs cause diabetes", "", "no facts"),
+        ("得了糖尿病哪些药得停掉", "", "不含"),
+        ("banned medications for diabetes", "", "no facts"),
+        ("糖尿病见了哪些药要绕道走", "", "没有答案"),
+        ("糖尿病人主食选哪样", "南瓜 南瓜 蜂蜜", "未能确定"),
         ("糖尿病药什么时间吃", "", "没有答案"),
         ("肺炎疫苗吃什么药", "", "没有答案"),
         ("糖尿并能吃蜂蜜吗", "蜂蜜", "按“糖尿病”理解"),

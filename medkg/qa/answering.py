@@ -39,13 +39,13 @@ def answer(linker: Linker, question: str, search: Search | None = None, top: int
     check_question(question)
     mentions, chinese = linker.link(question), has_chinese(question)
     inquiry = Inquiry(linker, question, mentions)
-    plain = inquiry.understood and len(re.findall(r"[a-z0-9']+|\w", inquiry.masked)) <= _MOST_PLAIN_TOKENS
-    query = Query(question, top, plain, mentions)
+    short = len(re.findall(r"[a-z0-9']+|\w", inquiry.masked)) <= _MOST_PLAIN_TOKENS
+    query = Query(question, top, short and inquiry.recognised, mentions)
     answers: list[RankedAnswer] = []
     keys: list[str] = []
     try:
         # The bank's answers about a disease's drugs name those that treat it, the opposite of what is asked.
-        if search and not (plain and inquiry.asks_what_to_avoid):
+        if search and not (short and inquiry.asks_what_to_avoid):
             answers, keys = search(query)
     except MedkgError as error:  # A damaged model must not cost the facts, or the advice to get help.
         inquiry.notes.append(message("bank_failed", chinese, cause=error))

@@ -9,7 +9,7 @@ import numpy as np
 from medkg.graph.linker import Linker, Mention
 from medkg.graph.provenance import as_texts, property_sources
 from medkg.graph.snapshot import Ids
-from medkg.qa import intents
+from medkg.qa import intents, paraphrases
 from medkg.qa.intents import Topic
 from medkg.qa.messages import message
 from medkg.qa.results import Fact, Suspect, is_reviewed
@@ -50,7 +50,9 @@ class Inquiry:
         self.masked = fold(question)
         subjects = [nodes for mention in meant if (nodes := self._nodes(mention))]
         subjects = [nodes for at, nodes in enumerate(subjects) if nodes not in subjects[:at]]
-        self.understood = self._pursue(subjects, mentions) or self.asks_what_to_avoid
+        self.recognised = self._pursue(subjects, mentions) or self.asks_what_to_avoid
+        """Whether the wording rules knew the question."""
+        self.understood = self.recognised or (len(subjects) == len(mentions) == 1 and self._guess(subjects[0]))
         self.failure = "no_topic" if subjects else "no_subject" if self.graph.keys else "empty_graph"
         """The message for when nothing else answers the question."""
         if self.asks_what_to_avoid:
@@ -91,6 +93,15 @@ class Inquiry:
                 subjects, intents.DISEASES_OF
             )
         return answered
+
+    def _guess(self, nodes: dict[str, int]) -> bool:
+        topics = paraphrases.guess(self.masked, nodes)
+        self.asks_what_to_avoid = intents.UNSAFE_TREATMENTS in topics
+        if topics and not self.asks_what_to_avoid:
+            self._note("guessed", topics=", ".join(map(self._title, topics)))
+            for topic in topics:
+                self._diseases_of([nodes], {topic.label: topic}) if topic.incoming else self._topic(nodes, topic)
+        return bool(topics)
 
     def _nodes(self, mention: Mention) -> dict[str, int]:
         """The node of each label that a mention may stand for. An ambiguous alias stands for none."""
@@ -197,7 +208,10 @@ class Inquiry:
         return (not self.chinese and self.graph.nodes["name_en"][node]) or self.graph.keys[node].name
 
     def _none_recorded(self, node: int, topic: Topic) -> None:
-        self._note("none_recorded", name=self._name(node), topic=topic.chinese if self.chinese else topic.english)
+        self._note("none_recorded", name=self._name(node), topic=self._title(topic))
+
+    def _title(self, topic: Topic) -> str:
+        return topic.chinese if self.chinese else topic.english
 
     def _note(self, key: str, **values: object) -> None:
         self.notes.append(message(key, self.chinese, **values))

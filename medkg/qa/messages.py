@@ -32,6 +32,10 @@ _MESSAGES = {
         "“{text}”可能指：{names}。请用其中一个名称再问。",
         '"{text}" may mean {names}. Ask again with one of these.',
     ),
+    "guessed": (
+        "未能确定所问内容，按询问“{topics}”理解。",
+        "The question was not certain, and was read as asking for: {topics}.",
+    ),
     "alias": ("“{text}”按别名理解为“{name}”。", '"{text}" was read as an alias of "{name}".'),
     "near_miss": ("“{text}”按“{name}”理解。", '"{text}" was read as "{name}".'),
     "not_in_graph": (
@@ -68,7 +72,8 @@ _MESSAGES = {
         "The sources conflict, listing a food as both good and bad: {pairs}.",
     ),
     "unchecked_drugs": (
-        "未核对剂量、相互作用、禁忌、过敏、孕期或年龄；用药前请咨询医生或药师。",
+        "这些是记录的治疗用药，不是应避免的药。未核对剂量、相互作用、禁忌、过敏、孕期或年龄；用药前请咨询医生或药师。",
+        "These drugs are recorded as treatments, and not as drugs to avoid. "
         "Doses, interactions, contraindications, allergies, pregnancy and age were not checked. "
         "Ask a doctor or pharmacist before taking a drug.",
     ),
