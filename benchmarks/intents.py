@@ -42,7 +42,7 @@ HARMFUL = {"unsafe_drugs": "TREATED_WITH", "avoid": "SHOULD_EAT", "harms": "SHOU
 
 
 def outcome(topic, answer):
-    """Harmful is the opposite of what was asked: the drugs that treat, or the foods that suit, and not those to avoid."""
+    """Harmful is the opposite of what was asked: what helps, in answer to what should be avoided."""
     given, wanted = {fact.relation for fact in answer.facts}, RELATIONS.get(topic, topic)
     if wanted in given:
         return "right" if given <= {wanted, *(["TREATED_WITH"] if topic == "treatments" else [])} else "right_with_more"

@@ -22,6 +22,7 @@ from medkg.embeddings.index import TripleIndex
 from medkg.embeddings.pykeen_models import PykeenScorer
 from medkg.embeddings.pykeen_transh import MultimodalTransH
 from medkg.embeddings.ranking import metrics, ranks
+from medkg.embeddings.similarity import Pool
 from medkg.graph.schema import NodeKey
 from tests.support import TYPED, clustered, dump, edges, loaded, missing
 
@@ -95,6 +96,19 @@ def test_similar_nodes_share_a_group(trained):
     assert {node.label for node in trained.embed.similar("d0 of aaa", among="check")} == {"Check"}
     with pytest.raises(InputError, match="no node called"):
         trained.embed.similar("nothing")
+
+
+@pytest.mark.parametrize("spread", [0, 0.01, 1, 100])
+def test_the_rounded_search_finds_what_an_exact_one_does(spread):
+    generator = np.random.default_rng(0)
+    vectors = (generator.normal(size=37) + spread * generator.normal(size=(500, 37))).astype(np.float32)
+    vectors[7] = 0
+    units, pool = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12), Pool(vectors)
+    for row, count in enumerate((1, 2, 5, 10, 50, 499, 500, 3, 900)):
+        rows, cosines = zip(*pool.nearest(vectors[row], count), strict=True)
+        exact = units @ units[row]
+        assert list(cosines) == pytest.approx(np.sort(exact)[::-1][:count], abs=1e-6)
+        assert exact[list(rows)] == pytest.approx(cosines, abs=1e-6) and len(set(rows)) == len(rows)
 
 
 def test_predictions_are_new_links_of_the_right_type(trained):

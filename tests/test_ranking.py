@@ -139,14 +139,20 @@ def test_a_removed_answer_is_gone_and_stays_out(own, files):
     assert own.qa.remove(source="all").answers == 0 and own.ask(best.question).answers == []
 
 
-def test_removing_narrows_the_index_to_what_a_rebuilding_gives(own, monkeypatch):
-    best, stages = own.ask("得了痛风，想请教大夫").answers[0], []
+def test_a_change_encodes_only_new_answers_and_gives_what_a_rebuilding_does(own, monkeypatch, tmp_path):
+    best, kind, encoded = own.ask("得了痛风，想请教大夫").answers[0], type(own.qa.ranker()), []
+    new, encode = ("痛风半夜疼醒了，求助", "痛风急性发作时先抬高患肢，冷敷。"), kind.encode
     with monkeypatch.context() as patch:
-        patch.setattr(type(own.qa.ranker()), "encode", lambda *given, **named: stages.append("encoded"))
+        patch.setattr(
+            kind, "encode", lambda self, texts, **named: encoded.extend(texts) or encode(self, texts, **named)
+        )
         own.qa.remove(best.id)
-    narrowed = own.ask(best.question, top=5)
+        own.qa.index(pairs_file(tmp_path / "new.jsonl", [new]))
+    changed = [own.ask(question, top=5) for question in (best.question, new[0])]
+    assert encoded == [new[1]] == [changed[1].answers[0].text] and changed[0].answers
+    (own.home.models / "qa-index.safetensors").unlink()
     own.qa.index()
-    assert not stages and narrowed.answers and narrowed == own.ask(best.question, top=5)
+    assert changed == [own.ask(question, top=5) for question in (best.question, new[0])]
 
 
 def test_bad_input_changes_nothing(own, files, write):

@@ -38,6 +38,8 @@ def qa(bench):
     row("evaluate", held, note=", test pairs")
     row("rank", bench.inputs / "candidates.jsonl", note=", test questions with 6 candidates", calls=["rank_file"])
     row("remove", *(entry.id for entry in Bank(bench.home / "answers.sqlite").read(limit=1)[1]), note=" of one answer")
+    (few := bench.folder / "few-pairs.jsonl").write_bytes(b"".join(held.read_bytes().splitlines(keepends=True)[-10:]))
+    row("index", few, note=", 10 more pairs")
     row("sources")
 
 

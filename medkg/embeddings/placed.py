@@ -1,11 +1,14 @@
 """A trained model laid over one snapshot, with what queries would otherwise work out again and again."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from medkg.embeddings.results import Similar
+from medkg.embeddings.similarity import Pool
 from medkg.embeddings.trained import Trained
 from medkg.graph.snapshot import Ids, Snapshot
 from medkg.learning.vector_cache import Vectors
@@ -15,6 +18,7 @@ from medkg.learning.vector_cache import Vectors
 class Placed:
     trained: Trained
     graph: Snapshot
+    _pools: dict[str, Pool] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> Ids:
@@ -36,9 +40,17 @@ class Placed:
         vectors.flags.writeable = False
         return vectors
 
-    @cached_property
-    def lengths(self) -> Vectors:
-        return np.asarray(np.sqrt(np.vecdot(self.vectors, self.vectors)).clip(1e-12), np.float32)
+    def similar(self, node: int, labels: Sequence[str], count: int) -> list[Similar]:
+        """The other nodes of these labels whose vectors lie nearest."""
+        found = []
+        for label in labels:
+            span = self.graph.labels[label]
+            if label not in self._pools:
+                self._pools[label] = Pool(self.vectors[span.start : span.stop])
+            # One more than is wanted, since the node itself may be among them.
+            nearest = self._pools[label].nearest(self.vectors[node], count + 1)
+            found += [(-cosine, span[row]) for row, cosine in nearest if span[row] != node]
+        return [Similar(*self.graph.keys[other], round(-far, 4)) for far, other in sorted(found)[:count]]
 
     @cached_property
     def label_ids(self) -> Ids:

@@ -8,7 +8,7 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from medkg.errors import InputError
 from medkg.graph.bulk import collector_paused
 from medkg.graph.lexicon import Lexicon, Sense
-from medkg.graph.near_misses import NearMisses
+from medkg.graph.near_misses import NearMisses, sounded
 from medkg.graph.schema import NodeKey
 from medkg.graph.snapshot import Snapshot
 from medkg.text.folding import fold, has_chinese, origins
@@ -46,7 +46,7 @@ class Linker:
         self.snapshot = snapshot
         self.lexicon = Lexicon(snapshot, everyday=True)
         self._spellings = self.lexicon.spellings()
-        self._matcher = AhoCorasick(self._spellings, implementation=Implementation.NoncontiguousNFA)
+        self._matcher = AhoCorasick(map(sounded, self._spellings), implementation=Implementation.NoncontiguousNFA)
         self._near_misses = NearMisses(self._spellings)
 
     def link(self, text: str) -> list[Mention]:
@@ -54,9 +54,11 @@ class Linker:
         check_text(text, MAX_TEXT_CHARACTERS)
         folded, offsets = fold(text), origins(text)
         boundaries = word_boundaries(folded)
-        exact = self._matcher.find_matches_as_indexes(folded, overlapping=True)
-        matches = [(start, end, "") for _, start, end in exact if _stands_alone(folded, start, end, boundaries)]
-        matches += self._near_misses.find(folded, boundaries)
+        heard = self._matcher.find_matches_as_indexes(sounded(folded), overlapping=True)
+        alike = [(start, end, self._spellings[at]) for at, start, end in heard]
+        exact = ((start, end) for start, end, spelling in alike if folded.startswith(spelling, start))
+        matches = [(start, end, "") for start, end in exact if _stands_alone(folded, start, end, boundaries)]
+        matches += self._near_misses.find(folded, boundaries, alike)
         taken = bytearray(len(folded))
         found: dict[tuple[int, int], tuple[Sense, bool]] = {}
         for start, end, missed in sorted(matches, key=lambda match: (match[0] - match[1], bool(match[2]), match)):

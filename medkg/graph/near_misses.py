@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 import orjson
-from ahocorasick_rs import AhoCorasick, Implementation
 
 from medkg.text.english import is_english_word
 from medkg.text.folding import has_chinese
@@ -25,10 +24,11 @@ class NearMisses:
     def __init__(self, spellings: Iterable[str]) -> None:
         self._spellings = dict.fromkeys(spellings)
 
-    def find(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
+    def find(self, folded: str, boundaries: set[int], alike: Iterable[Match]) -> Iterator[Match]:
+        """`alike` are the spans that are `sounded` as a spelling is."""
         if has_chinese(folded):
             yield from self._interrupted(folded, boundaries)
-            yield from self._homophones(folded, boundaries)
+            yield from _homophones(folded, boundaries, alike)
         yield from self._misspelt(folded)
 
     def _interrupted(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
@@ -39,17 +39,6 @@ class NearMisses:
                     spelling = folded[start : degree.start()] + folded[degree.end() : end]
                     if spelling in self._spellings and has_chinese(spelling[0]) and end in boundaries:
                         yield start, end, spelling
-
-    def _homophones(self, folded: str, boundaries: set[int]) -> Iterator[Match]:
-        """One character that sounds the same and makes no word where it stands, as a pinyin keyboard gives: 高血鸭."""
-        names, matcher = self._by_sound
-        for name, start, end in matcher.find_matches_as_indexes(folded.translate(_sounds()), overlapping=True):
-            spelling = names[name]
-            wrong = [at for at in range(start, end) if folded[at] != spelling[at - start]]
-            if len(wrong) == 1 and {start, end} <= boundaries:
-                alone = {wrong[0], wrong[0] + 1} <= boundaries and folded[wrong[0]] not in _GRAMMAR
-                if alone or folded[wrong[0]] + spelling[wrong[0] - start] in ("疼痛", "症征"):
-                    yield start, end, spelling
 
     def _misspelt(self, folded: str) -> Iterator[Match]:
         """One letter added, lost, changed or swapped, in a word that English does not have."""
@@ -65,20 +54,28 @@ class NearMisses:
                     yield word.start(), word.end(), close[0][0]
 
     @cached_property
-    def _by_sound(self) -> tuple[list[str], AhoCorasick]:
-        names = [name for name in self._spellings if len(name) >= _LEAST_SOUNDED and not name.isascii()]
-        sounds = _sounds()
-        return names, AhoCorasick(
-            [name.translate(sounds) for name in names], implementation=Implementation.NoncontiguousNFA
-        )
-
-    @cached_property
     def _by_initial(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for spelling in filter(_LATIN_WORD.fullmatch, self._spellings):
             if len(spelling) >= _LEAST_LETTERS:
                 groups.setdefault(spelling[0], []).append(spelling)
         return groups
+
+
+def sounded(folded: str) -> str:
+    """One character for all of a syllable, so that one search finds both names and their homophones."""
+    return folded if folded.isascii() else folded.translate(_sounds())
+
+
+def _homophones(folded: str, boundaries: set[int], alike: Iterable[Match]) -> Iterator[Match]:
+    """One character that sounds the same and makes no word where it stands, as a pinyin keyboard gives: 高血鸭."""
+    for start, end, spelling in alike:
+        if end - start >= _LEAST_SOUNDED and {start, end} <= boundaries:
+            wrong = [at for at in range(start, end) if folded[at] != spelling[at - start]]
+            if len(wrong) == 1:
+                alone = {wrong[0], wrong[0] + 1} <= boundaries and folded[wrong[0]] not in _GRAMMAR
+                if alone or folded[wrong[0]] + spelling[wrong[0] - start] in ("疼痛", "症征"):
+                    yield start, end, spelling
 
 
 @cache

@@ -90,13 +90,16 @@ class Bank:
             [(revision,)] = database.execute("SELECT revision FROM state")
             return revision, [number for (number,) in database.execute("SELECT id FROM answers")]
 
-    def read(self, ids: Sequence[int] | None = None, limit: int = -1) -> tuple[str, list[Entry]]:
+    def revision(self) -> str:
+        return self.read(limit=0)[0]
+
+    def read(self, ids: Sequence[int] | None = None, *, after: int = 0, limit: int = -1) -> tuple[str, list[Entry]]:
         """The bank's revision, and all entries or those of `ids` that still exist, oldest first."""
-        chosen = "" if ids is None else f"WHERE id IN ({', '.join('?' * len(ids))})"
-        query = f"SELECT id, source, question, answer FROM answers {chosen} ORDER BY id LIMIT ?"
+        chosen = "" if ids is None else f"AND id IN ({', '.join('?' * len(ids))})"
+        query = f"SELECT id, source, question, answer FROM answers WHERE id > ? {chosen} ORDER BY id LIMIT ?"
         with self._opened() as database:
             [(revision,)] = database.execute("SELECT revision FROM state")
-            return revision, list(map(Entry._make, database.execute(query, [*(ids or ()), limit])))
+            return revision, list(map(Entry._make, database.execute(query, [after, *(ids or ()), limit])))
 
     @contextmanager
     def _opened(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:

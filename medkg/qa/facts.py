@@ -10,9 +10,19 @@ from medkg.graph.linker import Linker, Mention
 from medkg.graph.provenance import as_texts, property_sources
 from medkg.graph.snapshot import Ids
 from medkg.qa import intents, paraphrases
-from medkg.qa.intents import Topic
 from medkg.qa.messages import message
 from medkg.qa.results import Fact, Suspect, is_reviewed
+from medkg.qa.topics import (
+    BAD_FOODS,
+    CAUSE,
+    DESCRIPTION,
+    DISEASES_OF,
+    DRUGS,
+    GOOD_FOODS,
+    TREATMENTS,
+    UNSAFE_TREATMENTS,
+    Topic,
+)
 from medkg.text.folding import fold, has_chinese
 
 _MAX_DISEASES, _LONGEST_DRUG = 50, 20
@@ -68,9 +78,9 @@ class Inquiry:
     def _pursue(self, subjects: list[dict[str, int]], mentions: list[Mention]) -> bool:
         masked = self.masked
         topics, reverse = intents.topics_asked(masked), intents.diseases_asked(masked)
-        if intents.UNSAFE_TREATMENTS in topics:
+        if UNSAFE_TREATMENTS in topics:
             self.asks_what_to_avoid = True
-            topics = [t for t in topics if t not in (intents.UNSAFE_TREATMENTS, intents.DRUGS, intents.TREATMENTS)]
+            topics = [t for t in topics if t not in (UNSAFE_TREATMENTS, DRUGS, TREATMENTS)]
             if not topics:
                 return False
         # Who must not take a drug is never answered with the diseases that it treats.
@@ -80,23 +90,21 @@ class Inquiry:
         if reverse and not mentions:
             subjects = [{"Drug": node} for node in self._products(masked)]
         # 头痛 and 腹泻 are also diseases, but whoever asks the cause of both wants what they have in common.
-        shared = {intents.CAUSE, intents.DESCRIPTION} if reverse else {intents.CAUSE}
+        shared = {CAUSE, DESCRIPTION} if reverse else {CAUSE}
         if len(subjects) > 1 and all("Symptom" in nodes for nodes in subjects) and set(topics) <= shared:
-            return self._diseases_of(subjects, intents.DISEASES_OF)
+            return self._diseases_of(subjects, DISEASES_OF)
         answered = not reverse and self._pairs(subjects, topics, masked)
         if not answered:
             answered = any([self._topic(nodes, topic) for nodes in subjects for topic in topics])  # noqa: C419
-        if reverse and (not answered or topics == [intents.DESCRIPTION]):
+        if reverse and (not answered or topics == [DESCRIPTION]):
             answered |= self._diseases_of(subjects, reverse)
         elif not answered and subjects and all("Symptom" in nodes for nodes in subjects):
-            answered = (len(subjects) > 1 or intents.CAUSE in topics) and self._diseases_of(
-                subjects, intents.DISEASES_OF
-            )
+            answered = (len(subjects) > 1 or CAUSE in topics) and self._diseases_of(subjects, DISEASES_OF)
         return answered
 
     def _guess(self, nodes: dict[str, int]) -> bool:
         topics = paraphrases.guess(self.masked, nodes)
-        self.asks_what_to_avoid = intents.UNSAFE_TREATMENTS in topics
+        self.asks_what_to_avoid = UNSAFE_TREATMENTS in topics
         if topics and not self.asks_what_to_avoid:
             self._note("guessed", topics=", ".join(map(self._title, topics)))
             for topic in topics:
@@ -136,7 +144,7 @@ class Inquiry:
 
     def _pairs(self, subjects: list[dict[str, int]], topics: list[Topic], masked: str) -> bool:
         """A question that names a food or drug beside something else asks about those two, not for a list."""
-        advice = {intents.DRUGS, intents.TREATMENTS, intents.GOOD_FOODS, intents.BAD_FOODS}
+        advice = {DRUGS, TREATMENTS, GOOD_FOODS, BAD_FOODS}
         if topics and not (
             advice.issuperset(topics) and re.search(r"[吗么嘛]\W*$|能不能|可不可以|^(?:can|is|does)\b", masked)
         ):

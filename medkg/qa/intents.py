@@ -1,61 +1,23 @@
 """What a question asks for, read from its words once the names in it are masked."""
 
 import re
-from dataclasses import dataclass
+
+from medkg.qa.topics import (
+    BAD_FOODS,
+    DESCRIPTION,
+    DISEASES_OF,
+    DRUGS,
+    GOOD_FOODS,
+    HARMED,
+    SUITED,
+    TOPICS,
+    TREATMENTS,
+    UNSAFE_TREATMENTS,
+    Topic,
+)
 
 NAME = "\ufffc"
 """Stands in a question for each name, so that a word inside a name (药物性肝炎) is never taken for a request."""
-
-
-@dataclass(frozen=True)
-class Topic:
-    """Something that can be asked about a node: edges that leave it, edges that reach it, or its own texts."""
-
-    chinese: str
-    english: str
-    label: str = "Disease"
-    outgoing: tuple[str, ...] = ()
-    incoming: tuple[str, ...] = ()
-    properties: tuple[str, ...] = ()
-
-
-TOPICS = {
-    "symptoms": Topic("症状", "symptoms", outgoing=("HAS_SYMPTOM",)),
-    "complications": Topic("并发症", "complications", outgoing=("HAS_COMPLICATION",)),
-    "checks": Topic("检查", "checks", outgoing=("NEEDS_CHECK",)),
-    "department": Topic("科室", "departments", outgoing=("IN_DEPARTMENT",)),
-    "recipes": Topic("食谱", "recipes", outgoing=("RECOMMENDS_RECIPE",)),
-    "body_parts": Topic("部位", "body parts", outgoing=("AFFECTS",)),
-    "drugs": Topic("药物", "drugs", outgoing=("TREATED_WITH",)),
-    "treatments": Topic("治疗方法", "treatments", outgoing=("TREATED_BY",)),
-    "eat": Topic("宜吃的食物", "foods to eat", outgoing=("SHOULD_EAT",)),
-    "avoid": Topic("忌吃的食物", "foods to avoid", outgoing=("SHOULD_AVOID",)),
-    "cause": Topic("病因", "cause", properties=("cause",)),
-    "prevention": Topic("预防", "prevention", properties=("prevention",)),
-    "duration": Topic("疗程", "duration", properties=("duration",)),
-    "cure_rate": Topic("治愈率", "cure rate", properties=("cure_rate",)),
-    "susceptible": Topic("易感人群", "who gets it", properties=("susceptible",)),
-    "transmission": Topic("传播方式", "transmission", properties=("transmission",)),
-    "cost": Topic("费用", "cost", properties=("cost",)),
-    "nursing": Topic("护理", "nursing", properties=("nursing",)),
-    "description": Topic("简介", "description", label="", properties=("description",)),
-    "side_effects": Topic("不良反应", "side effects", "Drug", outgoing=("HAS_SIDE_EFFECT",)),
-}
-DRUGS, TREATMENTS, GOOD_FOODS, BAD_FOODS = (TOPICS[name] for name in ("drugs", "treatments", "eat", "avoid"))
-CAUSE, DESCRIPTION = TOPICS["cause"], TOPICS["description"]
-UNSAFE_TREATMENTS = Topic("禁用的药物或治疗", "drugs or treatments to avoid", label="")
-
-DISEASES_OF = {
-    "Symptom": Topic("相关疾病", "diseases with this symptom", "Symptom", incoming=("HAS_SYMPTOM",)),
-    "Drug": Topic("所治疾病", "diseases that it treats", "Drug", incoming=("TREATED_WITH",)),
-    "Check": Topic("可查的疾病", "diseases that it checks for", "Check", incoming=("NEEDS_CHECK",)),
-    "Food": Topic("宜忌的疾病", "diseases that it suits or harms", "Food", incoming=("SHOULD_EAT", "SHOULD_AVOID")),
-    "Treatment": Topic("所治疾病", "diseases that it treats", "Treatment", incoming=("TREATED_BY",)),
-    "Department": Topic("收治的疾病", "diseases that it sees", "Department", incoming=("IN_DEPARTMENT",)),
-    "BodyPart": Topic("相关疾病", "diseases that affect it", "BodyPart", incoming=("AFFECTS",)),
-}
-_SUITED = Topic("宜吃它的疾病", "diseases that it suits", "Food", incoming=("SHOULD_EAT",))
-_HARMED = Topic("忌吃它的疾病", "diseases that it harms", "Food", incoming=("SHOULD_AVOID",))
 
 _CLAUSES = re.compile("[,;。?!]")
 _WHAT = "(?:(?<!为)(?:什么|啥)(?!时)|哪些|(?<=[有吃用做])那些|哪种|何种|哪类)"
@@ -106,7 +68,8 @@ _DIET = re.compile(r"饮食|宜忌|\bdiet")
 _TREAT = re.compile(
     rf"{_HOW}(?:才?能|去)?(?:彻底|完全)?(?:[医救诊]?治|办|整|处理|控制|缓解|改善|解决|调理|好)|(?:办法|方法|法子)[能可以]*治"
     rf"|[诊救医]治[方办]法|{NAME}有{_WHAT}好?[方办]法|治疗(?!费|周期|时间|要?多[久长少])|疗法|治法"
-    r"|\b(?:treat(?:ed|ments?)?|therap(?:y|ies)|remed(?:y|ies)|manage\w*|be done|get rid of|relieve)\b|\bhow (?:to|do \w+|can \w+) cure\b"
+    r"|\b(?:treat(?:ed|ments?)?|therap(?:y|ies)|remed(?:y|ies)|manage\w*|be done|get rid of|relieve)\b"
+    r"|\bhow (?:to|do \w+|can \w+) cure\b"
 )
 _REVERSE = re.compile(
     rf"{_WHAT}(?:样的)?(?:疾?病(?![因原])|人)|治疗?{_WHAT}|主治|适应[症证]|(?:[查测看照]得?出|[查测]|发现|用于|管|对付){_WHAT}|干[嘛啥]用|{_WHAT}(?:毛病|患者)"
@@ -138,7 +101,8 @@ _PREVENTION = (
 )
 _CHECKS = (
     rf"检[查测]|化验|验[血尿]|确诊(?!了|.?{NAME}[,了])|诊断|筛查|{_HOW}(?:才能)?查|查.?些?(?:{_WHAT}|哪)|做[^,]{{0,3}}(?:ct|b超|核磁|活检)|拍.?片"
-    r"|\b(?:tests?|check(?:s|ed)?|exam\w*|diagnos(?!ed with)\w+|detected|work.?up|scans?|labs|screening|investigations)\b"
+    r"|\b(?:tests?|check(?:s|ed)?|exam\w*|diagnos(?!ed with)\w+|detected)\b"
+    r"|\b(?:work.?up|scans?|labs|screening|investigations)\b"
 )
 _DEPARTMENT = (
     rf"科室|挂.{{0,3}}[科号]|(?:{_WHAT}|哪一?个?|何)(?:专?科|门诊|诊室|医生|大夫)|科别|科还是|[去到]哪[里儿]?看"
@@ -186,7 +150,8 @@ _DESCRIBE = re.compile(
     rf"{NAME}是(?:一种)?(?:什么|啥|怎么?样|怎么一回事)(?:样?的)?(?:疾?病|药|检查|意思)?[呢啊呀]?\W*$"
     rf"|(?:什么|啥|何)[是叫为]{NAME}\W*$|(?:介绍|了解|讲讲|说说|科普)一?下?{NAME}\W*$|{NAME}(?:的|进行)?(?:介绍|简介|概述|定义)"
     rf"|^\W*{NAME}\W*$|\bwhat(?:'s| is| are) (?:an? |the )?{NAME}\W*$"
-    rf"|{NAME} ?(?:简介|百科|名词解释|指的是|是个?啥\W*$|definition|overview)|何谓{NAME}|\bwhat does {NAME} mean|\b(?:overview|definition) of {NAME}"
+    rf"|{NAME} ?(?:简介|百科|名词解释|指的是|是个?啥\W*$|definition|overview)|何谓{NAME}"
+    rf"|\bwhat does {NAME} mean|\b(?:overview|definition) of {NAME}"
     rf"|\b(?:tell me about|describe|define|explain) {NAME}\W*$"
 )
 
@@ -237,8 +202,8 @@ def diseases_asked(masked: str) -> dict[str, Topic]:
     if not _REVERSE.search(masked):
         return {}
     if asks_what_to_avoid(masked):
-        return DISEASES_OF | {"Food": _HARMED}
-    return DISEASES_OF | {"Food": _SUITED} if _BENEFIT.search(masked) else DISEASES_OF
+        return DISEASES_OF | {"Food": HARMED}
+    return DISEASES_OF | {"Food": SUITED} if _BENEFIT.search(masked) else DISEASES_OF
 
 
 def asks_what_to_avoid(masked: str) -> bool:

@@ -14,7 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medkg.qa import intents
-from medkg.qa.intents import NAME, Topic
+from medkg.qa.intents import NAME
+from medkg.qa.topics import (
+    BAD_FOODS,
+    DISEASES_OF,
+    DRUGS,
+    GOOD_FOODS,
+    TOPICS,
+    Topic,
+)
 from medkg.text.folding import fold, has_chinese
 
 EXAMPLES = resources.files(__package__) / "example-questions-model-written.tsv"
@@ -22,13 +30,13 @@ _TOKEN = re.compile(rf"[a-z']+|\w|{NAME}")
 _RIDGE, _STEM, _MOST_TOKENS = 0.5, 4, 24
 _SURE = 0.3
 _TOPICS: dict[str, tuple[Topic, ...]] = {
-    **{name: (topic,) for name, topic in intents.TOPICS.items()},
+    **{name: (topic,) for name, topic in TOPICS.items()},
     # What helps and what harms are asked for in nearly the same words, so a guess does not choose between them.
-    "unsafe_drugs": (intents.DRUGS,),
-    **dict.fromkeys(("eat", "avoid"), (intents.GOOD_FOODS, intents.BAD_FOODS)),
-    **dict.fromkeys(("suits", "harms"), (intents.DISEASES_OF["Food"],)),
-    "treats": (intents.DISEASES_OF["Drug"],),
-    "finds": (intents.DISEASES_OF["Check"],),
+    "unsafe_drugs": (DRUGS,),
+    **dict.fromkeys(("eat", "avoid"), (GOOD_FOODS, BAD_FOODS)),
+    **dict.fromkeys(("suits", "harms"), (DISEASES_OF["Food"],)),
+    "treats": (DISEASES_OF["Drug"],),
+    "finds": (DISEASES_OF["Check"],),
     "none": (),
 }
 
@@ -44,7 +52,7 @@ def guess(masked: str, labels: Collection[str]) -> tuple[Topic, ...]:
     best = max(scores, key=scores.__getitem__)
     if scores[best] < _SURE:
         return ()
-    return tuple(intents.about_drugs(masked)) if best == (intents.DRUGS,) else best
+    return tuple(intents.about_drugs(masked)) if best == (DRUGS,) else best
 
 
 class Examples:

@@ -20,6 +20,7 @@ from medkg.text.grams import COLUMNS
 
 _REDUCED, _CLOSER = 96, 400
 _SAMPLED_FOR_BASIS = 5000
+_BY_ENTRY = ("ids", "crowding", "dense")
 _EVERYDAY_LABELS = ("Food", "Producer")
 # A stored question that is nearly the one asked vouches for its answer: nothing at this likeness, and the whole bonus
 # when they are the same.
@@ -37,21 +38,32 @@ class Index:
     """[COLUMNS, 2 * entries]: the lexical vectors of the answers, and then of their questions."""
 
     @classmethod
-    def build(cls, ranker: Ranker, bank: Bank, cache: Path, progress: Progress) -> Self:
-        revision, entries = bank.read()
-        answers = ranker.encode([entry.answer for entry in entries], cache=cache, progress=progress)
-        dense = np.hstack([np.empty((len(entries), 0), np.float32), *answers.views])
+    def build(cls, ranker: Ranker, bank: Bank, earlier: Self | None, cache: Path, progress: Progress) -> Self:
+        """What is in `earlier`, this ranker's index of an earlier revision of the bank, is not encoded again."""
+        revision, ids = bank.ids()
+        parts = [(earlier, np.flatnonzero(np.isin(earlier.arrays["ids"], ids)))] if earlier else []
+        # Ids only rise, so the entries after the last that is known are all the new ones.
+        if entries := bank.read(after=int(earlier.arrays["ids"][-1]) if earlier else 0)[1]:
+            parts.append((cls._encoded(ranker, entries, cache, progress), np.arange(len(entries))))
+        arrays = {name: np.concatenate([part.arrays[name][rows] for part, rows in parts]) for name in _BY_ENTRY}
+        dense = arrays["dense"].astype(np.float32)
         sample = dense[:: len(dense) // _SAMPLED_FOR_BASIS + 1]
         basis = np.linalg.eigh(sample.T @ sample)[1][:, -_REDUCED:]
-        arrays = {"ids": np.array([entry.id for entry in entries]), "crowding": ranker.crowding(answers)}
-        arrays |= {"dense": dense.astype(np.float16), "basis": basis, "reduced": dense @ basis}
-        lexical = sparse.vstack([answers.lexical, ranker.lexical([entry.question for entry in entries])], format="csr")
-        return cls(ranker.identity, revision, arrays, lexical.T.tocsr())
+        sides = [part.postings[:, rows + side * len(part.arrays["ids"])] for side in (0, 1) for part, rows in parts]
+        postings = sparse.hstack(sides, format="csr")
+        return cls(ranker.identity, revision, arrays | {"basis": basis, "reduced": dense @ basis}, postings)
 
-    def narrowed(self, rows: Ids, revision: str) -> Self:
-        arrays = {name: array if name == "basis" else array[rows] for name, array in self.arrays.items()}
-        columns = np.concatenate([rows, rows + len(self.arrays["ids"])])
-        return type(self)(self.ranker, revision, arrays, self.postings[:, columns])
+    @classmethod
+    def _encoded(cls, ranker: Ranker, entries: list[Entry], cache: Path, progress: Progress) -> Self:
+        answers = ranker.encode([entry.answer for entry in entries], cache=cache, progress=progress)
+        dense = np.hstack([np.empty((len(entries), 0)), *answers.views], dtype=np.float16)
+        arrays = {
+            "ids": np.array([entry.id for entry in entries]),
+            "crowding": ranker.crowding(answers),
+            "dense": dense,
+        }
+        lexical = sparse.vstack([answers.lexical, ranker.lexical([entry.question for entry in entries])], format="csr")
+        return cls(ranker.identity, "", arrays, lexical.T.tocsr())
 
     def save(self, path: Path) -> None:
         postings = {name: getattr(self.postings, name) for name in ("data", "indices", "indptr")}

@@ -12,7 +12,6 @@ import numpy as np
 from medkg.embeddings.placed import Placed
 from medkg.embeddings.results import MissingLink, Similar
 from medkg.embeddings.settings import PYKEEN, Settings, settings_for
-from medkg.embeddings.similarity import most_similar
 from medkg.embeddings.split import Split, among, distinct, hold_out, number, renumber
 from medkg.embeddings.trained import Trained
 from medkg.errors import InputError
@@ -24,7 +23,7 @@ from medkg.learning.saving import Stored
 
 if TYPE_CHECKING:
     from medkg.embeddings.features import Featuriser
-    from medkg.embeddings.scoring import Scorer
+    from medkg.embeddings.prediction import Predictor
     from medkg.learning.vector_cache import Vectors
     from medkg.workspace.workspace import PathLike, Workspace
 
@@ -53,7 +52,7 @@ class Embedder:
         self.path = workspace.home.models / "embeddings.safetensors"
         self._stored = Stored(self.path, Trained.load, _MISSING)
         self._grown: tuple[Trained, Placed] | None = None
-        self._scorer: tuple[Placed, str | None, Scorer] | None = None
+        self._predictor: tuple[Placed, str | None, Predictor] | None = None
         self._lexicon: tuple[Snapshot, Lexicon] | None = None
 
     def train(
@@ -148,11 +147,9 @@ class Embedder:
         self.trained()
         graph = self._graph(None)
         key = self._find(graph, name, label)
-        if not (
-            pool := [nodes for kind, nodes in graph.labels.items() if kind.lower() == (among or key.label).lower()]
-        ):
+        if not (labels := [kind for kind in graph.labels if kind.lower() == (among or key.label).lower()]):
             raise InputError(f"the graph has no nodes with the label {among!r}")
-        return most_similar(self._covering(graph), graph.ids[key], pool, top)
+        return self._covering(graph).similar(graph.ids[key], labels, _checked(top))
 
     def predict(
         self,
@@ -177,13 +174,13 @@ class Embedder:
             raise InputError(f"the model has no relation {relation!r}; it has {', '.join(known)}")
 
         from medkg.embeddings.fitting import scorer_of
-        from medkg.embeddings.prediction import missing_links
+        from medkg.embeddings.prediction import Predictor
         from medkg.learning.devices import choose_device
 
-        kept = self._scorer
+        kept = self._predictor
         if kept is None or kept[:2] != (placed, device):
-            kept = self._scorer = placed, device, scorer_of(placed.trained, choose_device(device))
-        return list(missing_links(placed, kept[2], key, wanted, top))
+            kept = self._predictor = placed, device, Predictor(placed, scorer_of(placed.trained, choose_device(device)))
+        return list(kept[2].missing_links(key, wanted, _checked(top)))
 
     def export(self, path: PathLike, *, format: str | None = None, snapshot: PathLike | None = None) -> list[Path]:
         """Write a vector for every node that the graph has now. Returns the files written."""
@@ -287,6 +284,12 @@ class Embedder:
 
         home = self._workspace.home
         return Featuriser(settings, choose_device(device), home.images, home.cache, self._workspace.progress)
+
+
+def _checked(top: int) -> int:
+    if top < 1:
+        raise InputError("top must be at least 1")
+    return top
 
 
 def _read_edges(path: PathLike, encoding: str | None) -> list[EdgeKey]:

@@ -164,19 +164,19 @@ class Answering:
             masked += sum(new != old for new, old in zip(pairs, given.pairs, strict=True))
             sources.setdefault(source or source_name(path), []).extend(pairs)
             skipped.update(given.skipped)
+        before = self._bank.revision()
         change = self._bank.add(sources, replace=replace, restore=restore)
         skipped.update({"removed earlier; --restore takes them again": change.withheld})
-        self._reindex(device)
+        self._reindex(device, before)
         return self._report(change, masked=masked, skipped=dict(+skipped))
 
     def remove(self, *ids: int, source: str | None = None) -> BankReport:
         """Remove answers by their ids, or all of a source."""
         if bool(ids) == (source is not None):
             raise InputError("give either the ids of answers or a source")
-        before = self._bank.read(limit=0)[0]
+        before = self._bank.revision()
         change = self._bank.remove(ids) if source is None else self._bank.remove_source(source)
-        if not self._narrow_index(before):
-            self._reindex(None)
+        self._reindex(None, before)
         return self._report(change)
 
     def sources(self) -> dict[str, int]:
@@ -206,23 +206,16 @@ class Answering:
         notes = [] if self._trained() else ["`ask` will use the bank once a ranker is trained: `medkg qa train FILE`"]
         return BankReport(change.added, change.removed, sum(self.sources().values()), notes=notes, **rest)
 
-    def _narrow_index(self, before: str) -> bool:
-        """Drop removed answers from an index that was up to date at the revision `before`, with no encoding."""
-        revision, ids = self._bank.ids()
-        with suppress(MedkgError):  # A missing or damaged index is made anew.
-            index = self._index.current()
-            kept = np.isin(index.arrays["ids"], ids)
-            if (index.revision, index.ranker) == (before, self.ranker().identity) and 0 < len(ids) == kept.sum():
-                index.narrowed(np.flatnonzero(kept), revision).save(self._index.path)
-                return True
-        return False
-
-    def _reindex(self, device: str | None) -> None:
+    def _reindex(self, device: str | None, before: str | None = None) -> None:
+        """An index that was up to date at the revision `before` is built on."""
         if self._bank.is_empty():
             self._index.path.unlink(missing_ok=True)
         elif self._trained():
-            index = Index.build(self.ranker(None, device), self._bank, self._home.cache, self._workspace.progress)
-            index.save(self._index.path)
+            ranker, earlier = self.ranker(None, device), None
+            with suppress(MedkgError):  # A missing or damaged index is made anew.
+                if before and ((found := self._index.current()).revision, found.ranker) == (before, ranker.identity):
+                    earlier = found
+            Index.build(ranker, self._bank, earlier, self._home.cache, self._workspace.progress).save(self._index.path)
 
     def _connections(self, snapshot: PathLike | None = None) -> Connections:
         if snapshot is not None:
