@@ -145,6 +145,9 @@ def test_a_damaged_model_is_never_used(graph):
     [
         ({"model": "transx"}, "unknown model"),
         ({"model": "pykeen:Nope"}, "PyKEEN has no model"),
+        ({"model": "pykeen:DistMultLiteral"}, "from plain triples"),
+        ({"model": "pykeen:Fixed"}, "learns no vectors"),
+        ({"text_encoder": "timm/resnet18.a1_in1k"}, "cannot load the encoder"),
         ({"modalities": "text"}, "must include structure"),
         ({"epochs": 0}, "epochs must be above 0"),
         ({"epoch": 1}, "unknown option 'epoch'"),

@@ -262,3 +262,9 @@ def test_the_command_line_and_http_agree_with_python(own, files, write):
     refused = client.post("/v1/qa/rank", json=row | {"model": "mkan"})
     assert refused.status_code == 409 and "medkg qa train" in refused.json()["detail"]
     assert client.post("/v1/qa/rank", json=row | {"candidates": ["a"] * 1001}).status_code == 422
+
+
+def test_a_model_that_is_no_plain_encoder_is_refused_before_training(own, files, tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "t5"}', "utf-8")
+    with pytest.raises(InputError, match="has a decoder too"):
+        own.qa.train(files["train"], encoder=str(tmp_path))

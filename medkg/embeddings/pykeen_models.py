@@ -1,4 +1,4 @@
-"""Any PyKEEN model, trained by PyKEEN, and then evaluated, queried and exported like ours."""
+"""A PyKEEN model, trained by PyKEEN, and then evaluated, queried and exported like ours."""
 
 import inspect
 import time
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from pykeen.losses import CrossEntropyLoss, NSSALoss
-from pykeen.models import model_resolver
+from pykeen.models import ERModel, model_resolver
 from pykeen.training import SLCWATrainingLoop, TrainingCallback
 from torch import Tensor
 
@@ -41,8 +41,10 @@ def build_model(settings: Settings, factory: Any, device: torch.device) -> Any:
     try:
         options: dict[str, Any] = {"embedding_dim": settings.dimension} if sized else {}
         model = kind(triples_factory=factory, loss=loss, random_seed=settings.seed, **options)
-    except (TypeError, ValueError, AssertionError) as error:
+    except (TypeError, ValueError, AssertionError, AttributeError) as error:
         raise InputError(f"PyKEEN cannot build {name} from plain triples: {error}") from None
+    if not isinstance(model, ERModel):
+        raise InputError(f"PyKEEN's {name} learns no vectors for nodes")
     if kind.__name__ == "TransH":
         repair_transh(model)
     return model.to(device)

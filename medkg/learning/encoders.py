@@ -31,7 +31,8 @@ class TextEncoder:
 
         with downloading(self.name, _REMEDY.format("--text-encoder")):
             model = SentenceTransformer(self.name, device=str(self.device))
-        model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+            model.max_seq_length = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+            model.encode(["a", "a a"], show_progress_bar=False)  # Some models load, and then cannot pad or read text.
         return model.to(fast_dtype(self.device))
 
     def __call__(self, texts: list[str]) -> Vectors:

@@ -9,6 +9,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from medkg.errors import InputError
 from medkg.learning.devices import to_arrays
 from medkg.learning.encoders import downloading
 from medkg.learning.saving import Arrays, prefixed, under
@@ -39,14 +40,19 @@ class Transformer(nn.Module):
         logging.disable_progress_bar()
         with downloading(name, "Give --encoder a local folder, or set HF_ENDPOINT to a mirror."):
             config = AutoConfig.from_pretrained(name)
+            if config.is_encoder_decoder:
+                raise InputError("it has a decoder too, as T5 has; choose a plain encoder such as BERT")
             config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
             if not dropout:
                 config.update({key: 0.0 for key, value in config.to_dict().items() if "dropout" in key and value})
             network = AutoModel.from_pretrained(name, config=config, dtype=torch.float32)
             tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
-        tokenizer.enable_truncation(max_tokens)
-        network.get_input_embeddings().requires_grad_(False)
-        return cls(network, tokenizer)
+            tokenizer.enable_truncation(max_tokens)
+            network.get_input_embeddings().requires_grad_(False)
+            encoder = cls(network, tokenizer)
+            # A model that cannot read so many tokens fails here, and not at some long text an hour into training.
+            encoder.vectors(["a " * max_tokens])
+        return encoder
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(list(texts))]
