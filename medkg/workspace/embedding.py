@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,9 +52,8 @@ class Embedder:
         self._workspace = workspace
         self.path = workspace.home.models / "embeddings.safetensors"
         self._stored = Stored(self.path, Trained.load, _MISSING)
-        self._grown: tuple[Trained, Placed] | None = None
-        self._predictor: tuple[Placed, str | None, Predictor] | None = None
-        self._lexicon: tuple[Snapshot, Lexicon] | None = None
+        self._lexicon_of, self._grown = lru_cache(1)(Lexicon), lru_cache(1)(self._grow)
+        self._predictor_of = lru_cache(1)(_predictor)
 
     def train(
         self,
@@ -172,15 +172,7 @@ class Embedder:
         known = [name for name in trained.relations if name in graph.relations]
         if not (wanted := [name for name in known if relation is None or name.lower() == relation.lower()]):
             raise InputError(f"the model has no relation {relation!r}; it has {', '.join(known)}")
-
-        from medkg.embeddings.fitting import scorer_of
-        from medkg.embeddings.prediction import Predictor
-        from medkg.learning.devices import choose_device
-
-        kept = self._predictor
-        if kept is None or kept[:2] != (placed, device):
-            kept = self._predictor = placed, device, Predictor(placed, scorer_of(placed.trained, choose_device(device)))
-        return list(kept[2].missing_links(key, wanted, _checked(top)))
+        return list(self._predictor_of(placed, device).missing_links(key, wanted, _checked(top)))
 
     def export(self, path: PathLike, *, format: str | None = None, snapshot: PathLike | None = None) -> list[Path]:
         """Write a vector for every node that the graph has now. Returns the files written."""
@@ -251,22 +243,19 @@ class Embedder:
         trained = self.trained()
         if not graph.keys:
             raise InputError("the graph is empty; run `medkg load` first")
-        if (kept := self._grown) and kept[0] is trained and kept[1].graph is graph:
-            return kept[1]
-        if ((placed := Placed(trained, graph)).rows < 0).any():
-            from medkg.embeddings.newcomers import with_newcomers
+        return self._grown(trained, graph)
 
-            featuriser = self._featuriser(trained.settings)
-            featuriser.bases = trained.bases
-            placed = Placed(with_newcomers(trained, graph, featuriser), graph)
-        self._grown = trained, placed
-        return placed
+    def _grow(self, trained: Trained, graph: Snapshot) -> Placed:
+        if ((placed := Placed(trained, graph)).rows >= 0).all():
+            return placed
+        from medkg.embeddings.newcomers import with_newcomers
+
+        featuriser = self._featuriser(trained.settings)
+        featuriser.bases = trained.bases
+        return Placed(with_newcomers(trained, graph, featuriser), graph)
 
     def _find(self, graph: Snapshot, name: str, label: str | None) -> NodeKey:
-        known = self._lexicon
-        if known is None or known[0] is not graph:
-            known = self._lexicon = graph, Lexicon(graph)
-        sense = known[1].look_up(name)
+        sense = self._lexicon_of(graph).look_up(name)
         keys = [graph.keys[node] for node in sense.nodes] if sense else []
         keys = [key for key in keys if label is None or key.label.lower() == label.lower()]
         if not keys:
@@ -284,6 +273,14 @@ class Embedder:
 
         home = self._workspace.home
         return Featuriser(settings, choose_device(device), home.images, home.cache, self._workspace.progress)
+
+
+def _predictor(placed: Placed, device: str | None) -> Predictor:
+    from medkg.embeddings.fitting import scorer_of
+    from medkg.embeddings.prediction import Predictor
+    from medkg.learning.devices import choose_device
+
+    return Predictor(placed, scorer_of(placed.trained, choose_device(device)))
 
 
 def _checked(top: int) -> int:

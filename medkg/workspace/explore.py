@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from medkg.errors import InputError
 from medkg.files.images import open_image
-from medkg.graph.linker import Linker, check_text
+from medkg.graph.linker import check_text
 from medkg.graph.name_search import NameSearch
 from medkg.graph.outline import Outline
 from medkg.graph.provenance import property_sources, sources_of
@@ -106,16 +107,13 @@ class Explorer:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._search: tuple[Linker, NameSearch] | None = None
-        self._outline: tuple[Snapshot, Outline] | None = None
+        self._search_of, self._outline_of = lru_cache(1)(NameSearch), lru_cache(1)(Outline.of)
 
     def search(self, text: str, *, label: str | None = None, offset: int = 0, limit: int = 20) -> Matches:
         """The nodes with the text in a name or alias, whatever its letter case, width or traditional characters."""
         check_text(text, MAX_NAME_CHARACTERS)
-        linker, kept = self._workspace.linker(), self._search
-        if kept is None or kept[0] is not linker:
-            kept = self._search = linker, NameSearch(linker)
-        graph, found = linker.snapshot, kept[1].find(text)
+        linker = self._workspace.linker()
+        graph, found = linker.snapshot, self._search_of(linker).find(text)
         nodes = [node for node in found if label in (None, graph.keys[node].label)]
         matches = [
             Match(*_brief(graph, node), found[node], _summary(graph.nodes["description"][node]))
@@ -173,10 +171,7 @@ class Explorer:
 
     def schema(self) -> Outline:
         """The labels with their properties, and which relations join which labels."""
-        graph, kept = self._workspace.snapshot(), self._outline
-        if kept is None or kept[0] is not graph:
-            kept = self._outline = graph, Outline.of(graph)
-        return kept[1]
+        return self._outline_of(self._workspace.snapshot())
 
     def models(self) -> dict[str, ModelStatus]:
         """For each task, and for the answer bank, whether it has been trained. No model is loaded to tell."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +44,7 @@ class Herbs:
         self._workspace = workspace
         missing = "there is no prescription model in this workspace; run `medkg herbs train FILE`"
         self.model: Stored[FitModel] = Stored(workspace.home.models / "herbs.safetensors", _load, missing)
-        self._rulebook: Rulebook | None = None
+        self._rulebook_of = lru_cache(1)(self._read_rules)
 
     def review(
         self,
@@ -162,12 +162,12 @@ class Herbs:
 
     def rulebook(self) -> Rulebook:
         """The core rules beneath the graph as it is now. A workspace that has no graph yet starts no database."""
-        workspace, rulebook = self._workspace, self._rulebook
-        snapshot = workspace.snapshot() if workspace.uri or workspace.home.graph.exists() else None
-        if rulebook is None or rulebook.snapshot is not snapshot:
-            with collector_paused():
-                rulebook = self._rulebook = Rulebook(snapshot, self._edges(snapshot, "INCOMPATIBLE_WITH"))
-        return rulebook
+        workspace = self._workspace
+        return self._rulebook_of(workspace.snapshot() if workspace.uri or workspace.home.graph.exists() else None)
+
+    @collector_paused()
+    def _read_rules(self, snapshot: Snapshot | None) -> Rulebook:
+        return Rulebook(snapshot, self._edges(snapshot, "INCOMPATIBLE_WITH"))
 
     def _reviewer(self) -> Reviewer:
         return Reviewer(self.rulebook(), self.model.current() if self.model.path.exists() else None)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,7 +67,7 @@ class Answering:
         self._bank = Bank(self._home.answers)
         self._index = Stored(self._home.models / "qa-index.safetensors", Index.load, "run `medkg qa index`")
         self._rankers: dict[tuple[str, str | None], Stored[Ranker]] = {}
-        self._connected: Connections | None = None
+        self._connections_of = lru_cache(1)(Connections)
 
     def train(
         self,
@@ -220,10 +220,7 @@ class Answering:
     def _connections(self, snapshot: PathLike | None = None) -> Connections:
         if snapshot is not None:
             return Connections(Linker(Snapshot.load(Path(snapshot))))
-        linker, connections = self._workspace.linker(), self._connected
-        if connections is None or connections.linker is not linker:
-            connections = self._connected = Connections(linker)
-        return connections
+        return self._connections_of(self._workspace.linker())
 
     def _trained(self) -> str | None:
         return next((name for name in MODELS if self._path(name).exists()), None)

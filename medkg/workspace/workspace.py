@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -61,7 +61,6 @@ class Workspace:
         self._database = database or os.environ.get("NEO4J_DATABASE") or None
         password = password or os.environ.get("NEO4J_PASSWORD")
         self._auth = (username or os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None
-        self._linker: Linker | None = None
         self._stats, self._sources = catalog.Counted(catalog.stats), catalog.Counted(catalog.sources)
         chosen = {"home": home and self.home.root, "graph": graph, "database": database, "username": username}
         self.flags = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
@@ -255,9 +254,10 @@ class Workspace:
 
     def linker(self) -> Linker:
         """The linker of the graph as it is now."""
+        return self._linker_of(self.snapshot())
+
+    @cached_property
+    def _linker_of(self) -> Callable[[Snapshot], Linker]:
         from medkg.graph.linker import Linker
 
-        snapshot, linker = self.snapshot(), self._linker
-        if linker is None or linker.snapshot is not snapshot:
-            linker = self._linker = Linker(snapshot)
-        return linker
+        return lru_cache(1)(Linker)
