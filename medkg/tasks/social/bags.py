@@ -1,5 +1,6 @@
 """Linear classifiers on bags of words: the baselines, and models that need no download."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -58,7 +59,9 @@ class Bag:
     def from_arrays(cls, kind: str, arrays: Arrays) -> Self:
         views = []
         for at, (view, terms) in enumerate(zip(_VIEWS[kind], orjson.loads(arrays["terms"].tobytes()), strict=True)):
-            views.append(TfidfVectorizer(vocabulary=terms, **view).fit([""]))
+            # It would warn of letters such as 𝐀, which count as capitals and have no lower case.
+            with warnings.catch_warnings(action="ignore"):
+                views.append(TfidfVectorizer(vocabulary=terms, **view).fit([""]))
             if views[-1].use_idf:
                 views[-1].idf_ = arrays[f"idf{at}"]
         return cls(views, arrays["weights"])
