@@ -17,6 +17,14 @@ settings.load_profile("seeded")
 
 for name in ("MEDKG_HOME", "MEDKG_GRAPH", "MEDKG_TOKEN"):
     os.environ.pop(name, None)
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Torch's threads would fight the other worker's. OpenBLAS keeps two, as users have, beside the JVM.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "2"}
+
+
+def pytest_xdist_auto_num_workers():
+    """Each worker starts a Neo4j of its own, which a given one cannot stand in for."""
+    return 0 if os.environ.get("MEDKG_TEST_NEO4J") else 2
 
 
 @pytest.fixture(scope="session")

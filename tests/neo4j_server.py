@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import neo4j
+from filelock import FileLock
 
 VERSION = os.environ.get("MEDKG_TEST_NEO4J_VERSION", "5.26.30")
 MAIN = "CommunityEntryPoint" if VERSION.startswith("5.") else "Neo4jCommunity"
@@ -58,16 +59,17 @@ def wipe(uri):
 def jars():
     """Resolved once, and then kept."""
     folder = Path.home() / ".cache" / "medkg-tests" / f"neo4j-{VERSION}"
-    if not (folder / "resolved").exists():
-        if not (maven := shutil.which("mvn")):
-            raise NoNeo4jError("Maven (mvn) is not installed")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "pom.xml").write_text(POM, encoding="utf-8")
-        command = [maven, "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            raise NoNeo4jError(f"Maven could not resolve Neo4j {VERSION}: {done.stdout[-500:]}")
-        (folder / "resolved").touch()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "resolved").exists():
+            if not (maven := shutil.which("mvn")):
+                raise NoNeo4jError("Maven (mvn) is not installed")
+            (folder / "pom.xml").write_text(POM, encoding="utf-8")
+            command = [maven, "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"]
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                raise NoNeo4jError(f"Maven could not resolve Neo4j {VERSION}: {done.stdout[-500:]}")
+            (folder / "resolved").touch()
     return folder / "lib" / "*"
 
 
