@@ -26,7 +26,8 @@ def triples_factory(triples: Ids, keys: Sequence[NodeKey], relations: Sequence[s
 
 
 def dataset(split: Split, keys: Sequence[NodeKey], relations: Sequence[str]) -> Any:
-    training, testing, validation = (
-        triples_factory(part, keys, relations) for part in (split.train, split.test, split.valid)
+    training = triples_factory(split.train, keys, relations)
+    testing, validation = (
+        training.clone_and_exchange_triples(torch.tensor(part)) for part in (split.test, split.valid)
     )
     return EagerDataset(training, testing, validation)

@@ -15,15 +15,13 @@ class Pool:
     def __init__(self, vectors: Vectors) -> None:
         self._vectors = vectors
         self._lengths = np.sqrt(np.vecdot(vectors, vectors)).clip(1e-12)
-        units = vectors / self._lengths[:, None]
-        rounded, self._scale = _rounded(units)
-        self._packed = numkong.dots_pack(rounded, dtype="int8")
+        self._rounded, self._scale = _rounded(vectors / self._lengths[:, None])
 
     def nearest(self, vector: Vectors, count: int) -> list[tuple[int, float]]:
         """Rows with their cosines, nearest first."""
         unit = vector / max(float(np.linalg.norm(vector)), 1e-12)
         rounded, scale = _rounded(unit[None].copy())
-        rough = np.asarray(numkong.dots_packed(rounded, self._packed))[0]
+        rough = np.asarray(numkong.cdist(rounded, self._rounded, metric="dot"))[0]
         # Rounding moves each vector by at most this much, which bounds how far a rough product can be off.
         moved = math.sqrt(len(unit)) / 2
         error = math.ceil(moved * (scale + self._scale + moved))

@@ -67,6 +67,7 @@ class Answering:
         self._bank = Bank(self._home.answers)
         self._index = Stored(self._home.models / "qa-index.safetensors", Index.load, "run `medkg qa index`")
         self._rankers: dict[tuple[str, str | None], Stored[Ranker]] = {}
+        self._sources_at = lru_cache(1)(lambda revision: self._bank.sources())
         self._connections_of = lru_cache(1)(Connections)
 
     def train(
@@ -181,7 +182,7 @@ class Answering:
 
     def sources(self) -> dict[str, int]:
         """Each source of the bank, with its number of answers."""
-        return self._bank.sources()
+        return dict(self._sources_at(self._bank.revision()))
 
     def ranker(self, model: str | None = None, device: str | None = None) -> Ranker:
         """The saved ranker, read again only when its file has changed."""
