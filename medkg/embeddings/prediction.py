@@ -28,7 +28,7 @@ class Predictor:
         node = graph.ids[key]
         for name, inverse in ((name, inverse) for name in relations for inverse in (False, True)):
             relation = trained.relations.index(name) + inverse * len(trained.relations)
-            if (pool := self._pool(name, inverse, relation, int(placed.label_ids[node]))) is None:
+            if (pool := self._pool(relation, int(placed.label_ids[node]))) is None:
                 continue
             candidates, barred = pool
             linked = graph.incoming(node, name)[:, 0] if inverse else graph.outgoing(node, name)[:, 2]
@@ -43,10 +43,11 @@ class Predictor:
                 head, tail = (other, key) if inverse else (key, other)
                 yield MissingLink(head.label, head.name, name, tail.label, tail.name, round(share, 6))
 
-    def _find_pool(self, name: str, inverse: bool, relation: int, label: int) -> tuple[Ids, Tensor] | None:
+    def _find_pool(self, relation: int, label: int) -> tuple[Ids, Tensor] | None:
         """The scorer's candidates, and the places of those that have left the graph or whose label does not fit."""
         placed = self._placed
-        joined = placed.joined[placed.graph.relations.index(name)]
+        inverse, forward = divmod(relation, len(placed.trained.relations))
+        joined = placed.joined[placed.graph.relations.index(placed.trained.relations[forward])]
         if not (fitting := (joined.T if inverse else joined)[label]).any():
             return None
         candidates = self._scorer.candidates(relation)

@@ -44,3 +44,9 @@ def check_seed(seed: int) -> None:
 def names_in(written: Iterable[str] | str) -> set[str]:
     """The names of a list, or of a text that sets them apart by commas or spaces."""
     return set((written if isinstance(written, str) else " ".join(written)).replace(",", " ").lower().split())
+
+
+def check_top(top: int) -> int:
+    if top < 1:
+        raise InputError("top must be at least 1")
+    return top

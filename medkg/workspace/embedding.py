@@ -21,6 +21,7 @@ from medkg.graph.lexicon import Lexicon
 from medkg.graph.schema import EdgeKey, NodeKey
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
+from medkg.learning.settings import check_top
 
 if TYPE_CHECKING:
     from medkg.embeddings.features import Featuriser
@@ -149,7 +150,7 @@ class Embedder:
         key = self._find(graph, name, label)
         if not (labels := [kind for kind in graph.labels if kind.lower() == (among or key.label).lower()]):
             raise InputError(f"the graph has no nodes with the label {among!r}")
-        return self._covering(graph).similar(graph.ids[key], labels, _checked(top))
+        return self._covering(graph).similar(graph.ids[key], labels, check_top(top))
 
     def predict(
         self,
@@ -172,7 +173,7 @@ class Embedder:
         known = [name for name in trained.relations if name in graph.relations]
         if not (wanted := [name for name in known if relation is None or name.lower() == relation.lower()]):
             raise InputError(f"the model has no relation {relation!r}; it has {', '.join(known)}")
-        return list(self._predictor_of(placed, device).missing_links(key, wanted, _checked(top)))
+        return list(self._predictor_of(placed, device).missing_links(key, wanted, check_top(top)))
 
     def export(self, path: PathLike, *, format: str | None = None, snapshot: PathLike | None = None) -> list[Path]:
         """Write a vector for every node that the graph has now. Returns the files written."""
@@ -281,12 +282,6 @@ def _predictor(placed: Placed, device: str | None) -> Predictor:
     from medkg.learning.devices import choose_device
 
     return Predictor(placed, scorer_of(placed.trained, choose_device(device)))
-
-
-def _checked(top: int) -> int:
-    if top < 1:
-        raise InputError("top must be at least 1")
-    return top
 
 
 def _read_edges(path: PathLike, encoding: str | None) -> list[EdgeKey]:

@@ -16,7 +16,7 @@ from medkg.graph.linker import MAX_TEXT_CHARACTERS, check_text
 from medkg.graph.portion import read_named
 from medkg.graph.snapshot import Snapshot
 from medkg.learning.saving import Stored
-from medkg.learning.settings import check_seed
+from medkg.learning.settings import check_seed, check_top
 from medkg.loaders.herbs.layouts import Written, entry_of, read_prescriptions, understand
 from medkg.loaders.herbs.terms import HERB
 from medkg.tasks.herbs import report
@@ -88,8 +88,7 @@ class Herbs:
         self, prescription: Herbal, *, top: int = 10, patient: Names = None, allergy: Names = None
     ) -> Completion:
         """The herbs likeliest to complete a prescription, leaving out any that would break a rule."""
-        if top < 1:
-            raise InputError("top must be at least 1")
+        check_top(top)
         reviewer = Reviewer(self.rulebook(), self.model.current())
         return reviewer.suggest(_written(prescription), Circumstances.given(patient, allergy), top)
 

@@ -56,7 +56,6 @@ class Concepts:
         # A list of only the common effects can say that one is listed, but not that one is missing.
         drugs = {drug for drug, _ in side_effects}
         self._with_labels = {self._name(d) for d in drugs if _PARTIAL not in self._snapshot.properties(d)}
-        self._can_tell_missing = not self._snapshot.unfinished
 
     def read(self, text: str) -> Post:
         terms = [found for mention in self._linker.link(text) if (found := self._term(mention))]
@@ -114,7 +113,7 @@ class Concepts:
         status: Status = "no label data"
         if listed and all(listed):
             status = "listed"
-        elif not any(listed) and self._can_tell_missing and self._with_labels.issuperset(drug.candidates):
+        elif not any(listed) and not self._snapshot.unfinished and self._with_labels.issuperset(drug.candidates):
             status = "not listed"
         return Pair(drug.title, effect.title, status, any(has(self._indications, name) for name in drug.candidates))
 
